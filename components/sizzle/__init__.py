@@ -1,0 +1,1 @@
+"""What Sizzle computes: plain functions and torch modules that know nothing of Ray."""

@@ -1,0 +1,35 @@
+"""Errors that a user can fix. They are shown without a traceback, so each message says what to do."""
+
+
+class SizzleError(Exception):
+    """The run cannot go on."""
+
+    exit_code = 1
+
+
+class UsageError(SizzleError):
+    """A wrong command, setting or input file."""
+
+    exit_code = 2
+
+
+class LakeBusyError(SizzleError):
+    """Another run holds the lake."""
+
+    exit_code = 4
+
+
+class StorageError(SizzleError):
+    """A source or the lake could not be read or written."""
+
+
+class UnavailableError(StorageError):
+    """A file cannot be read now but may be later: its store is away, or it is archived or still changing."""
+
+
+class ConflictError(StorageError):
+    """A conditional write found that someone else wrote first."""
+
+
+class MediaError(SizzleError):
+    """A file is itself bad, so reading it again would not help."""

@@ -1,0 +1,1 @@
+"""Clip scores and highlights: the network, the label-free cues, selection and metrics."""

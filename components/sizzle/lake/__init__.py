@@ -1,0 +1,1 @@
+"""The lake: schemas, storage and publishing."""

@@ -1,0 +1,1 @@
+"""The 27 perceptual audio features: Teager energies, roughness and loudness."""

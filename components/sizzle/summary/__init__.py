@@ -1,0 +1,1 @@
+"""Audio summaries: saliency, fusion, selection and boundary correction."""

@@ -1,0 +1,1 @@
+"""Words: transcription, alignment, part of speech and affect."""

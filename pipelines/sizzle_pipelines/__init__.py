@@ -1,0 +1,1 @@
+"""Where and when Sizzle runs: Ray, MLflow, Great Expectations, Dagster and the command line."""
