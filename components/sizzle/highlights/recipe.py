@@ -1,0 +1,74 @@
+"""Recipes: how the highlight network is shaped and trained, and the settings that change them."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from sizzle.options import Options
+
+Architecture = Literal["bimodal", "visual", "audio", "early", "late"]
+Attention = Literal["disentangled", "classic"]
+Alpha = tuple[Annotated[float, Field(ge=0)], ...]
+
+
+class Recipe(Options):
+    """A recipe with every value filled in. The defaults here are the paper's."""
+
+    name: str = "paper"
+    seed: int = 0
+    architecture: Architecture = "bimodal"
+    attention: Attention = "disentangled"
+    sentinel: bool = True
+    network_width: int = 512
+    c: float = 0.06
+    alpha: Alpha = (0.25, 0.25, 0.25, 0.25)
+    learn_alpha: bool = True
+    dropout: float = 0.5
+    w_p: float = 5.0
+    learning_rate: float = 5e-5
+    epochs: int = 30
+    batch_videos: int = 1
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.name != "self-supervised"
+
+
+RECIPES = {
+    "paper": Recipe(),
+    "default": Recipe(name="default", network_width=128, learning_rate=3e-4, epochs=8, batch_videos=2),
+    "self-supervised": Recipe(name="self-supervised", network_width=128, learning_rate=3e-4, epochs=8, batch_videos=2),
+}
+
+
+class RecipeSettings(Options):
+    """A value left at None is the recipe's own."""
+
+    recipe: Literal["default", "paper", "self-supervised"] = Field("default", description="How to train the network.")
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds the first weights, the order of videos and dropout.")
+    architecture: Architecture = Field("bimodal", description="The full network, or one of the paper's baselines.")
+    attention: Attention = Field("disentangled", description="`classic` drops the centring and the unary term.")
+    sentinel: bool = Field(True, description="Let bimodal attention look away, to the noise sentinel.")
+    network_width: int | None = Field(None, ge=8, le=4096, multiple_of=8, description="Width of the network's layers.")
+    c: float | None = Field(None, gt=0, description="The scale of attention's dot products.")
+    alpha: Alpha | None = Field(
+        None,
+        description="Four fusion weights that sum to 1: visual, audio-attended visual, visually attended audio, audio.",
+    )
+    learn_alpha: bool = Field(True, description="Learn the fusion weights, starting from `alpha`.")
+    dropout: float | None = Field(None, ge=0, lt=1, description="The share of values dropped in training.")
+    w_p: float | None = Field(None, gt=0, description="The weight of highlight clips in the loss.")
+    learning_rate: float | None = Field(None, gt=0, description="Adam's learning rate.")
+    epochs: int | None = Field(None, ge=1, description="Passes over the training videos.")
+    batch_videos: int | None = Field(None, ge=1, description="Videos in one update, over all workers.")
+
+    @model_validator(mode="after")
+    def _alpha_is_on_the_simplex(self) -> Self:
+        if self.alpha is not None and (len(self.alpha) != 4 or not math.isclose(sum(self.alpha), 1, abs_tol=0.02)):
+            raise ValueError(f"alpha must be four weights that sum to 1, not {list(self.alpha)}")
+        return self
+
+    def resolved_recipe(self) -> Recipe:
+        given = {key: getattr(self, key) for key in RecipeSettings.model_fields if key != "recipe"}
+        return RECIPES[self.recipe].model_copy(update={key: v for key, v in given.items() if v is not None})

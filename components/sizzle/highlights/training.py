@@ -1,0 +1,150 @@
+"""The one training loop, which `benchmark`, `train` and `tune` all call."""
+
+import copy
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sizzle.errors import SizzleError, UsageError
+from sizzle.highlights.examples import Batch, Example, Widths, padded
+from sizzle.highlights.loss import weighted_cross_entropy
+from sizzle.highlights.model import HighlightModel
+from sizzle.highlights.network import HighlightNetwork
+from sizzle.highlights.recipe import Recipe, RecipeSettings
+from sizzle.highlights.workers import ALONE, Workers
+
+__all__ = ["Example", "Trainer", "Workers", "fit"]
+
+T = TypeVar("T")
+
+
+class Trainer:
+    """Trains one model, an epoch at a time.
+
+    `examples` is this worker's share of the training videos. It is read a few times here, for statistics, so it must
+    be a list or an object whose `__iter__` starts afresh. Shares may be uneven or empty; every worker makes the same
+    calls. Memory does not grow with the number of videos.
+    """
+
+    def __init__(self, settings: RecipeSettings, examples: Iterable[Example], workers: Workers = ALONE) -> None:
+        if isinstance(examples, Iterator):
+            raise TypeError("The examples are read more than once, which an iterator does not allow.")
+        self.workers = workers
+        self.widths = _widths(examples, workers)
+        self.recipe = _suited_to(settings.resolved_recipe(), self.widths)
+        self.epoch = 0  # How many are finished.
+        torch.manual_seed(self.recipe.seed)
+        self.network = HighlightNetwork(self.recipe, self.widths).to(workers.device)
+        self._parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
+        self._optimizer = torch.optim.Adam(self._parameters, self.recipe.learning_rate, fused=True)
+
+    @property
+    def done(self) -> bool:
+        return self.epoch >= self.recipe.epochs
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        """`items` in the coming epoch's order."""
+        return [items[i] for i in np.random.default_rng([self.recipe.seed, self.epoch]).permutation(len(items))]
+
+    def train_epoch(self, examples: Iterable[Example]) -> float:
+        """One pass over this worker's `examples`, in their order. Gives the mean loss over every worker's videos."""
+        torch.manual_seed(
+            int(np.random.SeedSequence([self.recipe.seed, self.epoch, self.workers.rank]).generate_state(1)[0])
+        )
+        self.network.train()
+        stream = (example for example in examples if example.targets is not None)
+        share = math.ceil(self.recipe.batch_videos / self.workers.count)
+        total_loss, total_videos = 0.0, 0
+        while True:
+            loss, n_videos = self._gather_gradients(list(islice(stream, share)))
+            if not n_videos:
+                break
+            if not math.isfinite(loss):
+                raise SizzleError("The loss is no longer a number. Lower --learning-rate, or check the features.")
+            self._optimizer.step()
+            total_loss, total_videos = total_loss + loss, total_videos + n_videos
+        if not total_videos:
+            raise UsageError("No training video has labels. Add some, or use --recipe self-supervised.")
+        self.epoch += 1
+        return total_loss / total_videos
+
+    def _gather_gradients(self, examples: list[Example]) -> tuple[float, int]:
+        """Leave the gradient of the loss summed over every worker's videos. Gives that sum and their number."""
+        self._optimizer.zero_grad()
+        loss = torch.zeros((), device=self.workers.device)
+        if examples:
+            loss = self._loss(examples)
+            loss.backward()
+        if self.workers.all_reduce is None:
+            return loss.item(), len(examples)
+        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self._parameters]
+        tally = loss.new_tensor([loss.item(), len(examples)])
+        summed = self.workers.total(torch.cat([*(gradient.flatten() for gradient in gradients), tally]))
+        for parameter, gradient in zip(
+            self._parameters, summed[:-2].split([p.numel() for p in self._parameters]), strict=True
+        ):
+            parameter.grad = gradient.view_as(parameter)
+        return summed[-2].item(), round(summed[-1].item())
+
+    def _loss(self, examples: list[Example]) -> Tensor:
+        device = torch.device(self.workers.device)
+        batch = Batch.of(examples, self.widths, device)
+        targets = padded([example.targets for example in examples if example.targets is not None], device)
+        reviewed = padded([np.ones(e.n_clips) if e.reviewed is None else e.reviewed for e in examples], device)
+        mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+            logits, _ = self.network(batch)
+        return weighted_cross_entropy(logits.float(), targets, reviewed, self.recipe.w_p).sum()
+
+    def model(self, spaces: Mapping[str, str] | None = None) -> HighlightModel:
+        """The model as it stands, on the CPU. Further training does not change it."""
+        return HighlightModel(copy.deepcopy(self.network).cpu(), self.recipe, self.widths, dict(spaces or {}))
+
+    def state(self) -> dict[str, Tensor]:
+        """A checkpoint, ready for `safetensors.torch.save_file`. It is the same on every worker."""
+        state = {f"network/{key}": value for key, value in self.network.state_dict().items()}
+        for index, moments in self._optimizer.state_dict()["state"].items():
+            state |= {f"optimizer/{index}/{key}": value for key, value in moments.items()}
+        state["epoch"] = torch.tensor(self.epoch)
+        return {key: value.to("cpu", copy=True).contiguous() for key, value in state.items()}
+
+    def load_state(self, state: Mapping[str, Tensor]) -> None:
+        def part(prefix: str) -> dict[str, Tensor]:
+            return {key.removeprefix(prefix): value.clone() for key, value in state.items() if key.startswith(prefix)}
+
+        self.network.load_state_dict(part("network/"))
+        moments = {index: found for index in range(len(self._parameters)) if (found := part(f"optimizer/{index}/"))}
+        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        self.epoch = int(state["epoch"])
+
+
+def fit(settings: RecipeSettings, examples: Sequence[Example], workers: Workers = ALONE) -> HighlightModel:
+    """Train to the end on examples that fit in memory."""
+    trainer = Trainer(settings, examples, workers)
+    while not trainer.done:
+        trainer.train_epoch(trainer.shuffled(examples))
+    return trainer.model()
+
+
+def _widths(examples: Iterable[Example], workers: Workers) -> Widths:
+    found = torch.zeros(workers.count, 2, dtype=torch.int64)
+    for example in examples:
+        for modality, features in enumerate((example.visual, example.audio)):
+            if features is not None:
+                found[workers.rank, modality] = features.shape[1]
+    return Widths(*workers.total(found).amax(0).tolist())
+
+
+def _suited_to(recipe: Recipe, widths: Widths) -> Recipe:
+    """Where no training video has sound, or none has pictures, the network has one branch."""
+    present = [name for name, width in widths._asdict().items() if width]
+    if not present:
+        raise UsageError("There are no videos to train on.")
+    if recipe.architecture in Widths._fields and recipe.architecture not in present:
+        raise UsageError(f"No training video has {recipe.architecture} features. Choose another --architecture.")
+    return recipe if len(present) == 2 else recipe.model_copy(update={"architecture": present[0]})
