@@ -1,0 +1,158 @@
+"""A user's label file, checked against the lake's videos. It is taken whole or not at all."""
+
+import difflib
+import math
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from sizzle.errors import UsageError
+from sizzle.labels.schema import KINDS, SPLITS, VIDEO_COLUMNS, label_table
+from sizzle.labels.times import Notation, number
+from sizzle.tablefile import Cell, Columns, Row, read_table_file
+
+COLUMNS = Columns(
+    required=("video", "start_s", "end_s"),
+    optional=("kind", "score", "annotator", *VIDEO_COLUMNS),
+    aliases={"start": "start_s", "end": "end_s"},
+)
+FAULTS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Video:
+    content_id: str | None
+    name: str
+    uri: str
+    status: str
+    duration_s: float | None
+
+
+class VideoIndex:
+    """Finds a video by its `uri`, or by a `name` that only one video has."""
+
+    COLUMNS = ("content_id", "name", "uri", "status", "duration_s")
+
+    def __init__(self, videos: pa.Table) -> None:
+        self._named: defaultdict[str, list[Video]] = defaultdict(list)
+        for row in videos.select(self.COLUMNS).to_pylist():
+            video = Video(**row)
+            for key in {_composed(video.name), _composed(video.uri)}:
+                self._named[key].append(video)
+
+    def find(self, text: str) -> Video:
+        """ValueError says why `text` names no one video that can be labelled."""
+        found = self._named.get(_composed(text)) or self._named.get(_composed(text).replace("\\", "/"))
+        if not found:
+            raise ValueError(f"the lake has no video {text!r}. {self._advice(text)}")
+        found = [video for video in found if video.status != "deleted"] or found
+        if len({video.content_id for video in found}) > 1:
+            raise ValueError(f"{len(found)} videos are named {text!r}. Give the uri, such as {found[0].uri!r}")
+        video = max(found, key=lambda video: video.duration_s or 0)
+        if not video.content_id or not video.duration_s:
+            raise ValueError(f"{text!r} has not been read (it is {video.status}). `sizzle status` says why")
+        return video
+
+    def _advice(self, text: str) -> str:
+        near = [key for key in self._named if key.endswith("/" + text) or key.casefold() == text.casefold()]
+        if not near and len(self._named) <= 5000:  # Comparing spellings is slow.
+            near = difflib.get_close_matches(text[:500], self._named, n=1, cutoff=0.8)
+        return f"Did you mean {min(near, key=len)!r}?" if near else "Give a name or uri from the videos table"
+
+
+def read_labels(path: Path, videos: pa.Table) -> pa.Table:
+    """The file's labels. `videos` holds the lake's rows, with `VideoIndex.COLUMNS`."""
+    file = read_table_file(path, COLUMNS)
+    times = (row.cells.get(key) for row in file.rows for key in ("start_s", "end_s"))
+    index, notation = VideoIndex(videos), Notation.of(times, file.delimiter)
+    labels, faults = {}, []
+    stated: dict[tuple[str, str], tuple[str, str]] = {}
+    for row in file.rows:
+        try:
+            label = _label(row, index, notation)
+            for key in filter(label.get, VIDEO_COLUMNS):
+                value, place = stated.setdefault((label["content_id"], key), (label[key], row.place))
+                if value != label[key]:
+                    raise ValueError(f"{key} is {label[key]!r}, but {place} gives this video {value!r}")
+            labels[tuple(label.values())] = label  # A repeated row counts once.
+        except ValueError as error:
+            faults.append(f"  {row.place}: {error}")
+            if len(faults) > FAULTS_SHOWN:
+                faults[-1] = "  and more"
+                break
+    if faults:
+        raise UsageError("\n".join([f"No labels were added. Correct {path.name}:", *faults]))
+    if not labels:
+        raise UsageError(f"{path.name} holds no labels.")
+    return label_table(labels.values())
+
+
+def _label(row: Row, index: VideoIndex, notation: Notation) -> dict[str, Any]:
+    if row.fault:
+        raise ValueError(row.fault)
+    if not (name := _text(row.cells.get("video"))):
+        raise ValueError("video is blank")
+    video = index.find(name)
+    kind = _choice(row, "kind", KINDS) or "highlight"
+    start_s, end_s = _stretch_s(row, video, notation, blank_is_whole=kind == "reviewed")
+    return {
+        "content_id": video.content_id,
+        "name": video.name,
+        "kind": kind,
+        "start_s": start_s,
+        "end_s": end_s,
+        "score": _score(row.cells.get("score")),
+        "split": _choice(row, "split", SPLITS),
+    } | {key: _text(row.cells.get(key)) for key in ("annotator", "category", "group")}
+
+
+def _stretch_s(row: Row, video: Video, notation: Notation, *, blank_is_whole: bool) -> tuple[float, float]:
+    duration_s = video.duration_s or 0.0
+    shown_s = math.ceil(duration_s)  # Players round a video's length, so an end may be that far out.
+    start, end = row.cells.get("start_s"), row.cells.get("end_s")
+    if start is None and end is None and blank_is_whole:
+        return 0.0, duration_s
+    if start is None or end is None:
+        raise ValueError("start_s or end_s is blank. Only a `reviewed` row may leave out its times, and then both")
+    start_s, end_s = notation.seconds(start, shown_s), notation.seconds(end, shown_s)
+    if end_s <= start_s:
+        raise ValueError(f"the end ({end}) is not after the start ({start})")
+    if not 0 <= start_s < duration_s or end_s > shown_s:
+        hint = ". A spreadsheet turns m:ss into h:mm:00" if str(end).count(":") == 2 and end_s % 60 == 0 else ""
+        raise ValueError(f"{start} to {end} lies outside {video.name!r}, which lasts {duration_s:.2f} s{hint}")
+    return start_s, min(end_s, duration_s)
+
+
+def _score(cell: Cell) -> float | None:
+    if cell is None:
+        return None
+    try:
+        score = number(cell[:-1].strip()) / 100 if isinstance(cell, str) and cell.endswith("%") else number(cell)
+    except ValueError:
+        score = math.nan
+    if not 0 <= score <= 1:
+        raise ValueError(f"score is {cell!r}, but must be a number from 0 to 1")
+    return score
+
+
+def _choice(row: Row, key: str, choices: Sequence[str]) -> str | None:
+    text = _text(row.cells.get(key))
+    if text and text.lower() not in choices:
+        raise ValueError(f"{key} is {text!r}, but must be one of {', '.join(choices)}")
+    return text and text.lower()
+
+
+def _text(cell: Cell) -> str | None:
+    if isinstance(cell, float):  # A data frame makes 7.0 of the id 7 where its column has blanks.
+        return str(cell).removesuffix(".0")
+    return cell and _composed(cell).encode(errors="replace").decode()
+
+
+def _composed(text: str) -> str:
+    """macOS spells the accents in file names differently from how they are typed."""
+    return unicodedata.normalize("NFC", text)

@@ -1,0 +1,43 @@
+"""The lake's label table. Rows belong to content, so they follow a file that is renamed and leave one that is edited."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from sizzle.lake.schemas import column
+
+KINDS = ("highlight", "audio", "semantic", "reviewed")
+SPLITS = ("train", "validation", "test")
+VIDEO_COLUMNS = ("category", "split", "group")  # One value for all the rows of a video.
+
+LABELS = pa.schema(
+    [
+        column("content_id", pa.string(), "The content that was labelled."),
+        column("name", pa.string(), "The video's name when it was labelled."),
+        column("kind", pa.string(), "`highlight`, `audio`, `semantic` or `reviewed`."),
+        column("start_s", pa.float64(), "Start, in seconds of playback.", within=(0, None)),
+        column("end_s", pa.float64(), "End, in seconds of playback.", within=(0, None)),
+        column("score", pa.float64(), "The grade. Null counts as 1.", null=True, within=(0, 1)),
+        column("annotator", pa.string(), "Who labelled it.", null=True),
+        column("category", pa.string(), "The kind of video.", null=True),
+        column("split", pa.string(), "As given: `train`, `validation` (chosen on) or `test` (reported).", null=True),
+        column("group", pa.string(), "Videos that share a split.", null=True),
+        column("assigned_split", pa.string(), "The split in force, which the store fills in.", null=True),
+    ]
+)
+
+
+def label_table(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
+    """A table of labels. Columns that a row leaves out are null."""
+    return pa.Table.from_pylist(list(rows), schema=LABELS)
+
+
+def by_content(labels: pa.Table) -> dict[str, pa.Table]:
+    """The rows of each video, by `content_id`."""
+    ordered = labels.sort_by("content_id")
+    videos, first = {}, 0
+    for run in ordered["content_id"].value_counts().to_pylist():
+        videos[run["values"]] = ordered.slice(first, run["counts"])
+        first += run["counts"]
+    return videos

@@ -1,0 +1,57 @@
+"""Times and numbers as people write them in a table."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sizzle.tablefile import Cell
+
+_CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
+_PLAIN = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
+_THREE_DECIMALS_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_GROUPED = re.compile(r"([1-9]\d{0,2})([.,'’\s])(\d{3})((?!\2)[.,]\d+)?")
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How one file writes its times, which decides whether 1,234 is more or less than a thousand."""
+
+    decimal_marks: str  # Those seen in times that can be read in one way only.
+    custom: str  # The mark that goes with the file's delimiter.
+
+    @classmethod
+    def of(cls, cells: Iterable[Cell], delimiter: str | None) -> "Notation":
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        clear = [text for text in texts if _PLAIN.fullmatch(text) and not _THREE_DECIMALS_OR_THOUSANDS.fullmatch(text)]
+        marks = "".join(mark for mark in ".," if any(mark in text for text in clear))
+        return cls(marks, "," if delimiter == ";" else ".")
+
+    def seconds(self, cell: str | float, longest_s: float) -> float:
+        """From seconds, m:ss or h:mm:ss. ValueError says what is wrong with the cell."""
+        if isinstance(cell, str):
+            if clock := _CLOCK.fullmatch(cell):
+                hours, minutes, seconds = clock.groups("0")
+                return float(hours) * 3600 + float(minutes) * 60 + number(seconds)
+            if unclear := _THREE_DECIMALS_OR_THOUSANDS.fullmatch(cell):
+                whole = cell.replace(unclear[1], "")
+                if self.decimal_marks and unclear[1] not in self.decimal_marks:
+                    return float(whole)
+                if unclear[1] != (self.decimal_marks or self.custom) and int(whole) <= longest_s:
+                    raise ValueError(f"{cell!r} could mean {whole} or {number(cell)} seconds. Write {whole} or {cell}0")
+            elif grouped := _GROUPED.fullmatch(cell):
+                return number(grouped[1] + grouped[3] + (grouped[4] or ""))
+            cell = re.sub(r"(?<=\d)\s*s$", "", cell)
+        try:
+            return number(cell)
+        except ValueError:
+            raise ValueError(f"{cell!r} is not a time. Write seconds (65.5), m:ss (1:05) or h:mm:ss") from None
+
+
+def number(cell: str | float) -> float:
+    """A finite number with a decimal point or comma."""
+    if isinstance(cell, str):
+        cell = float(cell.replace(",", ".")) if _PLAIN.fullmatch(cell) else math.nan
+    if not math.isfinite(cell):
+        raise ValueError("not a number")
+    return cell
