@@ -1,13 +1,21 @@
 """The text of a file that a user supplied."""
 
-from charset_normalizer import from_bytes
+import chardet
 
 from sizzle.errors import UsageError
+
+# What editors and spreadsheets save. Each further candidate is one more way to misread a short file.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
+    *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
+)
 
 
 def decode_text(data: bytes, name: str) -> str:
     """Decode `data` in whatever encoding it was saved. `name` is for the error message."""
-    match = from_bytes(data).best()
-    if match is None:
-        raise UsageError(f"{name} is not a text file. Save it as UTF-8.")
-    return str(match)
+    encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    try:
+        return data.decode(encoding or "undefined")
+    except UnicodeError as error:
+        raise UsageError(f"{name} is not a text file, or is cut off within a character. Save it as UTF-8.") from error

@@ -1,9 +1,32 @@
 """Settings of the words."""
 
-from pydantic import Field
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, field_validator
 
 from sizzle.options import Options
+
+LANGUAGE_CODE = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,4})?$"
 
 
 class SpeechSettings(Options):
     speech: bool = Field(True, description="Transcribe videos that have no subtitles.")
+    speech_model: Literal["base", "tiny"] = Field(
+        "base", description="The Whisper that transcribes. `tiny` is about twice as fast and makes more mistakes."
+    )
+    speech_language: str | None = Field(
+        None, pattern=r"^[a-z]{2,3}$", description="The spoken language, such as `de`. Detected if not given."
+    )
+    subtitle_language: str = Field(
+        "en", pattern=LANGUAGE_CODE, description="The language to prefer where a video has several subtitles."
+    )
+    affect_model: Path | None = Field(
+        None, description="A file from `sizzle affect fit`, to rate words in place of the bundled model."
+    )
+
+    @field_validator("affect_model")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        """The lake remembers settings, and the next command may run in another folder."""
+        return path and path.expanduser().absolute()

@@ -1,0 +1,206 @@
+"""Finding and reading a video's subtitles: a file beside it, or a text track inside it."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from sizzle.errors import UsageError
+from sizzle.text.cues import Cue, spoken_cues
+from sizzle.text.settings import SpeechSettings
+
+if TYPE_CHECKING:
+    from av.container import InputContainer
+    from pysubs2 import SSAEvent
+
+__all__ = [
+    "MAX_SUBTITLE_BYTES",
+    "SUBTITLE_SUFFIXES",
+    "Cue",
+    "check_size",
+    "choose_sidecar",
+    "embedded_cues",
+    "read_cues",
+]
+
+SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")  # In order of preference.
+MAX_SUBTITLE_BYTES = 32 * 2**20
+MAX_CUE_CHARACTERS = 20_000
+TEXT_CODECS = {"mov_text", "subrip", "srt", "ass", "ssa", "webvtt", "text"}
+NEUTRAL_TAGS = {"sdh", "cc", "default", "auto", "orig", "und"}  # In a sidecar's name, beside or in place of a language.
+
+_TIME = r"(?:(\d{1,2}):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,9})|:(\d{3}))?"
+_ARROW = r"(?:[-–—]{1,3} ?>|→)"
+_TIMING = re.compile(rf"\s*{_TIME}\s*{_ARROW}\s*{_TIME}(?:\s.*)?")
+_MEANT_AS_TIMING = re.compile(r"\s*-?\d[^\s>]*\s*-->|\s*\d+:\d\d:\d\d[.,]\d+\W+\d+:\d\d:\d\d[.,]\d+\s*$")
+_INLINE_TIME = re.compile(r"<[\d:.]+>")
+_ASS_DRAWING = re.compile(r"\\p[1-9]")
+_ASS_EVENT = re.compile(r"^[ \t]*Dialogue:", re.MULTILINE)
+
+
+def choose_sidecar(video_name: str, subtitle_names: Iterable[str], settings: SpeechSettings) -> str | None:
+    """Which of the subtitle files in a video's folder is its own, if any.
+
+    `film.mp4` owns `film.srt`, `film.mp4.srt`, `film.en.srt` and `film.pt-BR.sdh.srt`. It owns neither
+    `film.part2.srt`, which is another video's, nor `film.en.forced.srt`, which holds only the foreign lines.
+    """
+    video = PurePosixPath(video_name.lower())
+    stem = f"{video.stem}."
+    ranked = []
+    for name in subtitle_names:
+        base = name.rpartition("/")[2].lower()
+        if not base.startswith(stem) or not base.endswith(SUBTITLE_SUFFIXES):
+            continue
+        *tags, suffix = base.removeprefix(stem).split(".")
+        tags = [tag for tag in tags if tag not in NEUTRAL_TAGS and f".{tag}" != video.suffix]
+        if all(map(_language, tags)):
+            rank = _language_rank(tags[0] if tags else None, settings)
+            ranked.append((rank, SUBTITLE_SUFFIXES.index(f".{suffix}"), len(name), name))
+    return min(ranked)[-1] if ranked else None
+
+
+def _language(tag: str) -> str | None:
+    """The two-letter code of a tag such as `en`, `en-GB`, `eng` or `English`."""
+    from iso639 import Lang, is_language
+
+    primary = re.split("[-_]", tag.lower())[0]
+    return next((Lang(form).pt1 or None for form in (primary, primary.title()) if is_language(form)), None)
+
+
+def _language_rank(tag: str | None, settings: SpeechSettings) -> int:
+    """The very tag that was asked for comes first, then its language, then an unstated one, then any other."""
+    if not tag or tag == "und":
+        return 2
+    if tag.lower().replace("_", "-") == settings.subtitle_language.lower().replace("_", "-"):
+        return 0
+    return 1 if _language(tag) == _language(settings.subtitle_language) else 3
+
+
+def check_size(size_bytes: int, name: str) -> None:
+    if size_bytes > MAX_SUBTITLE_BYTES:
+        raise UsageError(f"{name} is larger than the limit for subtitles, {MAX_SUBTITLE_BYTES // 2**20} MiB.")
+
+
+def read_cues(data: bytes, name: str) -> list[Cue]:
+    """What is spoken in an SRT, WebVTT or ASS file, in order of time. The content decides which it is."""
+    from pysubs2 import SSAFile
+
+    from sizzle.textfile import decode_text
+
+    check_size(len(data), name)
+    text = decode_text(data, name).replace("\ufeff", "").rstrip("\x1a\0")
+    text = "\n".join(text.replace("\r\r\n", "\n").splitlines())
+    webvtt = text.lstrip().upper().startswith("WEBVTT")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They are about styles.
+            if _ASS_EVENT.search(text):
+                events = SSAFile.from_string(_ass_events(text, name), "ass").events
+            else:
+                webvtt = webvtt or name.lower().endswith(".vtt")
+                events = SSAFile.from_string(_subrip(text, name, webvtt), "srt", keep_html_tags=True).events
+    except ValueError as error:
+        raise UsageError(f"{name} cannot be read as subtitles: {str(error)[:200]}") from error
+    if not events and not webvtt and text.strip():
+        raise UsageError(f"{name} has no timed lines such as `00:01:05,500 --> 00:01:07,000`. Use SRT, WebVTT or ASS.")
+    return _cues(events, name)
+
+
+def _ass_events(text: str, name: str) -> str:
+    """The lines of dialogue alone, so that a fault in a style costs nothing."""
+    lines = [line.strip() for line in text.split("\n")]
+    for number, line in enumerate(lines, 1):
+        if line.startswith("Dialogue:") and line.count(",") < 9:
+            raise UsageError(f"{name}, line {number}: an ASS line needs ten fields, but this is {line[:80]!r}.")
+    return "\n".join(line for line in lines if line.startswith("Dialogue:"))
+
+
+def _subrip(text: str, name: str, webvtt: bool) -> str:
+    """SRT or WebVTT as strict SRT.
+
+    pysubs2 would take a timing line in any other spelling, and WebVTT's notes and cue names, for spoken text.
+    """
+    blocks: list[list[str]] = []
+    in_cue = False
+    for number, line in enumerate(text.split("\n"), 1):
+        if timing := _TIMING.fullmatch(line):
+            start, end = _stamp(*timing.groups()[:5]), _stamp(*timing.groups()[5:])
+            if end < start:
+                raise UsageError(f"{name}, line {number}: the cue ends before it starts: {line.strip()[:80]!r}.")
+            if in_cue and len(blocks[-1]) > 1 and blocks[-1][-1].rstrip(".").isdigit():
+                blocks[-1].pop()  # This cue's number.
+            blocks.append([f"{start} --> {end}"])
+            in_cue = True
+        elif _MEANT_AS_TIMING.match(line):
+            raise UsageError(
+                f"{name}, line {number}: cannot read the times in {line.strip()[:80]!r}. "
+                "Write them as `00:01:05,500 --> 00:01:07,000`."
+            )
+        elif webvtt and in_cue and not line.strip() and (not line or len(blocks[-1]) > 1):
+            in_cue = False
+        elif in_cue and line.strip():
+            blocks[-1].append(line.strip())
+    # Each text is one line that starts with a tag and has no plain colon, so none can pass for times or a number.
+    return "".join(
+        timing + "\n{}" + _INLINE_TIME.sub("", r"\N".join(lines)).replace(":", "&#58;") + "\n\n"
+        for timing, *lines in blocks
+    )
+
+
+def _stamp(hours: str | None, minutes: str, seconds: str, fraction: str | None, milliseconds: str | None) -> str:
+    return f"{hours or '':0>2}:{minutes:0>2}:{seconds:0>2},{fraction or milliseconds or '':0<3.3}"
+
+
+def embedded_cues(container: "InputContainer", origin_s: float, settings: SpeechSettings) -> list[Cue]:
+    """What is spoken in the best text track. `origin_s` is the timestamp at which playback starts.
+
+    If there is such a track, the container is left at its end. In MP4 and MOV only that track's bytes are read.
+    """
+    import av
+    from av.stream import Discard, Disposition
+
+    tracks = [
+        track
+        for track in container.streams.subtitles
+        if track.codec_context
+        and track.codec_context.name in TEXT_CODECS
+        and not track.disposition & (Disposition.forced | Disposition.comment | Disposition.descriptions)
+    ]
+    if not tracks:
+        return []
+    from pysubs2 import SSAEvent
+
+    track = min(tracks, key=lambda t: (_language_rank(t.language, settings), not t.disposition & Disposition.default))
+    name = "The subtitle track"
+    others = [(stream, stream.discard) for stream in container.streams if stream.index != track.index]
+    events, size_bytes = [], 0
+    try:
+        for stream, _ in others:
+            stream.discard = Discard.all
+        for packet in container.demux(track):
+            if packet.pts is None or not packet.size:
+                continue
+            size_bytes += packet.size
+            check_size(size_bytes, name)
+            start_ms = round(1000 * (packet.pts * packet.time_base - origin_s))
+            end_ms = start_ms + round(1000 * (packet.duration or 0) * packet.time_base)
+            for subtitle in packet.decode():  # FFmpeg gives every text codec as the fields of an ASS line.
+                text = getattr(subtitle, "ass", b"").decode(errors="replace").split(",", 8)[-1]
+                events.append(SSAEvent(start=start_ms, end=end_ms, text=text))
+    except av.FFmpegError as error:
+        raise UsageError(f"{name} cannot be read: {error.strerror}.") from error
+    finally:
+        for stream, discard in others:
+            stream.discard = discard
+    return _cues(events, name)
+
+
+def _cues(events: "list[SSAEvent]", name: str) -> list[Cue]:
+    shown = [event for event in events if event.end > 0 and not _ASS_DRAWING.search(event.text)]
+    for event in shown:
+        if len(event.text) > MAX_CUE_CHARACTERS:
+            raise UsageError(
+                f"{name}: the cue at {event.start / 1000:.1f} s is longer than the limit, "
+                f"{MAX_CUE_CHARACTERS:,} characters."
+            )
+    return spoken_cues(Cue(max(event.start, 0) / 1000, event.end / 1000, event.plaintext) for event in shown)

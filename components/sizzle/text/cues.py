@@ -1,0 +1,92 @@
+"""From what subtitles show to what is said: each spoken word once, in cues that do not overlap."""
+
+import html
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+ADJOINING_S = 0.1  # Cues this close follow each other without a break.
+FASTEST_S_PER_CHARACTER = 0.025  # Nobody speaks faster.
+
+_NOT_SHOWN = re.compile(r"<rt>[^<]*|</?[a-zA-Z][^<>]*>|[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\xad]")
+_DESCRIPTION = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|（[^（）]*）|【[^【】]*】|(?<![\w*])\*[^*\n]+\*(?![\w*])|[♩♪♫♬]")
+_TURN = re.compile(r"^(?:[-–—#]|>>+|\s)+(?!\d)|>>+|\s#$")
+_LABEL = re.compile(r"((?:[\w.'’#-]+ ){0,2}[\w.'’#-]+) ?:(?: |$)")
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    start_s: float
+    end_s: float
+    text: str
+
+
+def spoken_cues(shown: Iterable[Cue]) -> list[Cue]:
+    """`shown` has the lines of each cue as they stand in the file."""
+    cues = [replace(cue, text=_without_markup(cue.text)) for cue in sorted(shown, key=lambda cue: cue.start_s)]
+    cues = [cue for cue in _without_speakers(cues) if any(map(str.isalnum, cue.text))]
+    return _in_turn(_unrolled(cues))
+
+
+def _without_markup(text: str) -> str:
+    text = _NOT_SHOWN.sub("", html.unescape(_NOT_SHOWN.sub("", text)))
+    text = _DESCRIPTION.sub(" ", unicodedata.normalize("NFC", text))
+    return "\n".join(_TURN.sub("", " ".join(line.split())).lstrip(": ") for line in text.split("\n"))
+
+
+def _without_speakers(cues: list[Cue]) -> list[Cue]:
+    """A label is a name before a colon. `Look:` might be speech, so only capitals or a second use settle it."""
+    labels = Counter(label[1] for cue in cues for line in cue.text.split("\n") if (label := _LABEL.match(line)))
+
+    def spoken(line: str) -> str:
+        label = _LABEL.match(line)
+        if label and (label[1].isupper() or (label[1].istitle() and labels[label[1]] > 1)):
+            line = line[label.end() :]
+        return " ".join(line.split())
+
+    return [replace(cue, text="\n".join(filter(None, map(spoken, cue.text.split("\n"))))) for cue in cues]
+
+
+def _carried(before: Cue, cue: Cue) -> int:
+    """How many characters at the start of `cue` are the last lines of the one before, still on the screen."""
+    if cue.start_s > before.end_s + ADJOINING_S:
+        return 0
+    lines, text = before.text.split("\n")[-4:], cue.text.replace("\n", " ") + " "
+    tails = (" ".join(lines[first:]) + " " for first in range(len(lines)))
+    return next((len(tail) for tail in tails if text.startswith(tail)), 0)
+
+
+def _unrolled(cues: list[Cue]) -> list[Cue]:
+    """Rolling captions show each line again above the next, and ASS draws a line once for each layer.
+
+    People also repeat themselves, so a repeat is dropped only if it overlaps, or if the file as a whole rolls.
+    """
+    carried = [0, *(_carried(before, cue) for before, cue in pairwise(cues))][: len(cues)]
+    growing = sum(0 < count < len(cue.text) for count, cue in zip(carried, cues, strict=True))
+    rolling = growing > 0 and sum(map(bool, carried)) >= max(2, len(cues) / 4)
+    kept: list[Cue] = []
+    for count, cue in zip(carried, cues, strict=True):
+        repeated = count > len(cue.text)
+        if repeated and (rolling or cue.start_s < kept[-1].end_s - ADJOINING_S):
+            kept[-1] = replace(kept[-1], end_s=max(kept[-1].end_s, cue.end_s))
+        else:
+            kept.append(replace(cue, text=cue.text[count if rolling else 0 :].replace("\n", " ")))
+    return kept
+
+
+def _in_turn(cues: list[Cue]) -> list[Cue]:
+    """A cue ends when the next starts. If that leaves no time to say it, the two are one cue."""
+    kept: list[Cue] = []
+    for cue in cues:
+        if kept and cue.start_s < kept[-1].end_s:
+            before = kept.pop()
+            room_s = cue.start_s - before.start_s
+            if room_s < FASTEST_S_PER_CHARACTER * len(before.text) and len(before.text) < 1000:
+                cue = Cue(before.start_s, max(before.end_s, cue.end_s), f"{before.text} {cue.text}")
+            else:
+                kept.append(replace(before, end_s=cue.start_s))
+        kept.append(cue)
+    return kept
