@@ -1,7 +1,6 @@
 """Where pretrained weights come from: a model hub, a checked download, or a file that the user adds."""
 
 import hashlib
-import os
 import shutil
 import tempfile
 import urllib.request
@@ -67,7 +66,7 @@ class Weights:
             what = "FOLDER" if self.repo else "FILE"
             raise WeightsError(
                 f"The {self.name} weights are not on this machine and could not be fetched ({self.origin}): {error}\n"
-                f"Get {', '.join(self.files)} another way and run `sizzle weights add {self.name} {what}`. {self.advice}"
+                f"Get {', '.join(self.files)} otherwise and run `sizzle weights add {self.name} {what}`. {self.advice}"
             ) from error
 
     def add(self, path: Path, *, any_hash: bool = False) -> Path:
@@ -97,7 +96,6 @@ class Weights:
         return sha256
 
     def _pull_from_hub(self, repo: str) -> Path:
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         from huggingface_hub import hf_hub_download
 
         tensors, *_ = [Path(hf_hub_download(repo, file)) for file in self.files]

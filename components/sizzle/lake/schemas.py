@@ -1,7 +1,10 @@
 """The published tables, declared once. Writers, quality gates and the table reference derive from these."""
 
+from typing import Any
+
 import pyarrow as pa
 
+Row = dict[str, Any]  # One row of a table, by column name.
 DATE = pa.timestamp("us", tz="UTC")
 STATUSES = ("ok", "partial", "failed", "deferred", "deleted")
 USABLE_STATUSES = ("ok", "partial")
@@ -13,7 +16,9 @@ def column(
     """A documented column. `within` is the closed range of its values."""
     metadata = {"doc": doc}
     if within:
-        metadata |= {bound: str(value) for bound, value in zip(("min", "max"), within, strict=True) if value is not None}
+        metadata |= {
+            bound: str(value) for bound, value in zip(("min", "max"), within, strict=True) if value is not None
+        }
     return pa.field(name, kind, nullable=null, metadata=metadata)
 
 
@@ -57,6 +62,8 @@ VIDEOS = _table(
     column("processed_at", DATE, "When these rows were made."),
     column("size_bytes", pa.int64(), "The file's size.", null=True, within=(0, None)),
     column("source_version", pa.string(), "The ETag or modification time that was read.", null=True),
+    column("visual_space", pa.string(), "The folder of its features under `features/visual/`.", null=True),
+    column("audio_space", pa.string(), "The folder of its features under `features/audio/`.", null=True),
     column("features_version", pa.string(), "A hash of the feature spaces and the subtitle file.", null=True),
     column("scoring_version", pa.string(), "A hash of the highlight and summary settings.", null=True),
     column("summary_model", pa.string(), "What chose its audio summaries.", null=True),

@@ -1,0 +1,165 @@
+"""The feature cache: one Parquet file for each kind of feature, space and video."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from sizzle.errors import SizzleError
+from sizzle.lake.parquet import from_parquet, to_parquet
+from sizzle.lake.schemas import TIMED_WORDS, Row
+from sizzle.lake.storage import Store
+
+Kind = Literal["visual", "audio", "perceptual", "words"]
+KINDS: tuple[Kind, ...] = ("visual", "audio", "perceptual", "words")
+_KEYS = ("video_id", "clip_index", "frame_index")
+
+
+class MissingFeaturesError(SizzleError):
+    """The lake lacks features of a video's present content."""
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """What each kind of feature was made with. Imported data sets have no perceptual features or words."""
+
+    visual: str
+    audio: str
+    clip_s: float
+    perceptual: str | None = None
+    words: str | None = None
+
+    def of(self, kind: Kind) -> str | None:
+        return getattr(self, kind)
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a feature file was made from, and how."""
+
+    content_id: str
+    subtitles: str = ""  # For words: the version of the subtitle file.
+    duration_s: float = 0.0
+    damage: str = ""
+    remark: str = ""  # What was wrong with the subtitles.
+    method: str = ""  # Precision, device and frame skipping.
+
+
+def matrix(column: pa.ChunkedArray) -> NDArray[np.float32]:
+    """A column of fixed-size lists as (rows, size)."""
+    return np.array(column.combine_chunks().flatten()).reshape(len(column), column.type.list_size)
+
+
+def vectors(values: NDArray[np.floating]) -> pa.FixedSizeListArray:
+    """(rows, size) as a plain Arrow column."""
+    return pa.FixedSizeListArray.from_arrays(values.astype(np.float32, copy=False).ravel(), values.shape[1])
+
+
+@dataclass(frozen=True)
+class VideoFeatures:
+    """All that scoring needs. `visual` and `audio` have a row per clip, with `embedding` and any further columns."""
+
+    duration_s: float
+    clip_s: float
+    visual: pa.Table | None = None
+    audio: pa.Table | None = None
+    perceptual: NDArray[np.float32] | None = None  # (frames, 27)
+    words: pa.Table = field(default_factory=TIMED_WORDS.empty_table)
+
+    @classmethod
+    def from_tables(cls, duration_s: float, clip_s: float, tables: dict[Kind, pa.Table]) -> "VideoFeatures":
+        perceptual = None
+        if frames := tables.get("perceptual"):
+            names = [name for name in frames.column_names if name not in _KEYS]
+            perceptual = np.empty((len(frames), len(names)), np.float32)
+            for index, name in enumerate(names):
+                perceptual[:, index] = frames[name].to_numpy()
+        words = tables["words"].select(TIMED_WORDS.names) if "words" in tables else TIMED_WORDS.empty_table()
+        return cls(duration_s, clip_s, tables.get("visual"), tables.get("audio"), perceptual, words)
+
+    @property
+    def visual_embeddings(self) -> NDArray[np.float32] | None:
+        return None if self.visual is None else matrix(self.visual["embedding"])
+
+    @property
+    def audio_embeddings(self) -> NDArray[np.float32] | None:
+        return None if self.audio is None else matrix(self.audio["embedding"])
+
+
+def kinds_of(*, has_video: bool, has_audio: bool) -> list[Kind]:
+    """The kinds of feature that a video has. Subtitles give words even to one with no sound."""
+    held = {"visual": has_video, "audio": has_audio, "perceptual": has_audio, "words": True}
+    return [kind for kind in KINDS if held[kind]]
+
+
+def _stamp_of(schema: pa.Schema) -> Stamp:
+    return Stamp(**json.loads(schema.metadata[b"stamp"]))
+
+
+@dataclass(frozen=True)
+class FeatureStore:
+    """The features of a lake in one set of spaces. It can be sent to workers."""
+
+    store: Store
+    spaces: Spaces
+
+    def path(self, kind: Kind, video_id: str) -> str:
+        return f"features/{kind}/{self.spaces.of(kind)}/{video_id}.parquet"
+
+    def write(self, kind: Kind, video_id: str, table: pa.Table, stamp: Stamp) -> None:
+        """Store `table`, numbering its rows and marking them as this video's."""
+        table = table.drop_columns([key for key in _KEYS if key in table.column_names])
+        if kind != "words":
+            index = "frame_index" if kind == "perceptual" else "clip_index"
+            table = table.add_column(0, index, pa.array(np.arange(len(table), dtype=np.int32)))
+        schema = table.schema.insert(0, pa.field("video_id", pa.string()))
+        parts = (table.slice(start, 100_000) for start in range(0, len(table), 100_000))
+        marked = (part.add_column(0, "video_id", pa.repeat(video_id, len(part))) for part in parts)
+        data = to_parquet(schema.with_metadata({"stamp": json.dumps(asdict(stamp))}), marked)
+        self.store.write(self.path(kind, video_id), data)
+
+    def stamp(self, kind: Kind, video_id: str) -> Stamp | None:
+        """Read from the file's footer alone. None if there is no whole file."""
+        if not (entry := self.store.stat(self.path(kind, video_id))):
+            return None
+        with self.store.open(entry) as file:
+            try:
+                return _stamp_of(pq.read_schema(file))
+            except pa.ArrowInvalid:
+                return None
+
+    def table(self, kind: Kind, video_id: str, content_id: str) -> tuple[pa.Table, Stamp]:
+        path = self.path(kind, video_id)
+        try:
+            table = from_parquet(self.store.read(path))
+        except (FileNotFoundError, pa.ArrowInvalid) as error:
+            message = f"{self.store.uri_of(path)} is missing or damaged. `sizzle run` on its source makes it again."
+            raise MissingFeaturesError(message) from error
+        if (stamp := _stamp_of(table.schema)).content_id != content_id:
+            message = f"{self.store.uri_of(path)} is of a newer version of the file. `sizzle run` publishes that."
+            raise MissingFeaturesError(message)
+        return table, stamp
+
+    def read(self, video: Row, kinds: Collection[Kind] = KINDS) -> VideoFeatures:
+        """The features of a row of `videos`."""
+        held = kinds_of(has_video=video["has_video"], has_audio=video["has_audio"])
+        tables = {
+            kind: self.table(kind, video["video_id"], video["content_id"])[0]
+            for kind in held
+            if kind in kinds and self.spaces.of(kind)
+        }
+        return VideoFeatures.from_tables(video["duration_s"], self.spaces.clip_s, tables)
+
+
+def feature_folders(store: Store) -> list[str]:
+    """The folder of every space that the lake has features in."""
+    return [f"features/{kind}/{space}" for kind in KINDS for space in store.folders(f"features/{kind}")]
+
+
+def remove_features(store: Store, video_ids: Iterable[str], folders: Collection[str]) -> None:
+    store.delete(f"{folder}/{video_id}.parquet" for video_id in video_ids for folder in folders)

@@ -1,0 +1,116 @@
+"""A lake: its record, and reading its tables. Readers take no lock."""
+
+import json
+import uuid
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sizzle.errors import StorageError, UsageError
+from sizzle.lake.features import FeatureStore, Spaces
+from sizzle.lake.parquet import from_parquet
+from sizzle.lake.schemas import TABLES, USABLE_STATUSES
+from sizzle.lake.storage import PATIENCE_S, open_store
+
+FORMAT_VERSION = 1
+RECORD = "lake.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    """What `lake.json` holds."""
+
+    format_version: int = FORMAT_VERSION
+    lake_id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+    settings: dict[str, Any] = field(default_factory=dict)
+    spaces: Spaces | None = None
+    registry: str | None = None  # Where its models are registered, once it has any.
+    imported: str | None = None  # The benchmark set that it holds in place of media.
+
+
+class Lake:
+    def __init__(self, location: str | Path, *, create: bool = False, patience_s: float = PATIENCE_S) -> None:
+        """With `create`, a lake need not exist yet; nothing is written until its record is updated."""
+        self.store = open_store(location, patience_s)
+        self.uri = self.store.uri
+        if self.store.is_local and Path(self.uri).is_file():
+            raise UsageError(f"{self.uri} is a file. A lake is a folder or an s3:// prefix.")
+        try:
+            self.record = self._parse(self.store.read(RECORD))
+            self.exists = True
+        except FileNotFoundError:
+            if not create:
+                raise UsageError(f"There is no lake at {self.uri}. `sizzle run SOURCE --lake` makes one.") from None
+            self.record, self.exists = Record(), False
+
+    def _parse(self, data: bytes) -> Record:
+        try:
+            values = json.loads(data)
+            if (version := values["format_version"]) > FORMAT_VERSION:
+                raise UsageError(f"The lake at {self.uri} has format {version}, which needs a newer Sizzle.")
+            return Record(**values | {"spaces": values["spaces"] and Spaces(**values["spaces"])})
+        except (ValueError, KeyError, TypeError) as error:
+            raise StorageError(f"{self.store.uri_of(RECORD)} is damaged ({error}). Restore it.") from error
+
+    def update_record(self, **changes: Any) -> None:
+        """Change these fields of the record, and keep what others changed in the meantime."""
+
+        def change(data: bytes | None) -> bytes | None:
+            self.record = replace(self._parse(data) if data else self.record, **changes)
+            changed = json.dumps(asdict(self.record), indent=1, sort_keys=True).encode()
+            return None if changed == data else changed
+
+        self.store.update(RECORD, change)
+        self.exists = True
+
+    @property
+    def spaces(self) -> Spaces:
+        if self.record.spaces is None:
+            raise UsageError(f"The lake at {self.uri} has no features yet. Run `sizzle run` or `sizzle import` first.")
+        return self.record.spaces
+
+    @property
+    def features(self) -> FeatureStore:
+        return FeatureStore(self.store, self.spaces)
+
+    def parts(
+        self, table: str, columns: Sequence[str] | None = None, video_ids: Collection[str] | None = None
+    ) -> Iterator[pa.Table]:
+        """A published table, file by file. Each video's rows lie in one part."""
+        if table not in TABLES:
+            raise UsageError(f"There is no table {table!r}. The tables are {', '.join(TABLES)}.")
+        names = list(columns or TABLES[table].names)
+        wanted = None if video_ids is None else pa.array(list(video_ids), pa.string())
+        endings = ".parquet" if video_ids is None else tuple({f"-{bucket_of(one)}.parquet" for one in video_ids})
+        for path in sorted(entry.path for entry in self.store.list(table) if entry.path.endswith(endings)):
+            if wanted is None:
+                yield from_parquet(self.store.read(path), names)
+            else:
+                part = from_parquet(self.store.read(path), list({*names, "video_id"}))
+                yield part.filter(pc.is_in(part["video_id"], wanted)).select(names)
+
+    def read(
+        self, table: str, columns: Sequence[str] | None = None, video_ids: Collection[str] | None = None
+    ) -> pa.Table:
+        parts = list(self.parts(table, columns, video_ids))
+        return pa.concat_tables(parts) if parts else TABLES[table].empty_table().select(columns or TABLES[table].names)
+
+    def usable_videos(self) -> pa.Table:
+        """The rows of `videos` whose features are in the lake's present spaces, in order of `video_id`.
+
+        Pruned videos are among them only if their features were kept, as those of labelled videos are.
+        """
+        videos = self.read("videos")
+        usable = pc.field("status").isin([*USABLE_STATUSES, "deleted"])
+        for kind in ("visual", "audio"):
+            usable &= pc.field(f"{kind}_space") == self.spaces.of(kind)
+        return videos.filter(usable).sort_by("video_id")
+
+
+def bucket_of(video_id: str) -> int:
+    """Which of a month's eight files holds a video."""
+    return int(video_id[:2], 16) % 8

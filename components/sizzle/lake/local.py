@@ -1,0 +1,126 @@
+"""A store in a local or mounted folder."""
+
+import errno
+import os
+import shutil
+import stat as file_modes
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from filelock import FileLock
+
+from sizzle.cache import digest
+from sizzle.errors import StorageError, UnavailableError
+from sizzle.lake.storage import Entry
+
+DRAFTS = ".drafts"  # Files are written here and then moved, so no reader meets half of one.
+LOCKS = ".locks"
+
+
+@contextmanager
+def _naming_errors(action: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise StorageError(f"Cannot write {path}: the disk is full. Free some space and run again.") from error
+        kind = UnavailableError if action == "read" else StorageError
+        raise kind(f"Cannot {action} {path}: {error.strerror}.") from error
+
+
+def _entry(path: str, stat: os.stat_result) -> Entry:
+    return Entry(path, stat.st_size, datetime.fromtimestamp(stat.st_mtime, UTC), str(stat.st_mtime_ns))
+
+
+class LocalStore:
+    is_local = True
+
+    def __init__(self, uri: str) -> None:
+        self.uri = uri
+        self._root = Path(uri)
+
+    def uri_of(self, path: str) -> str:
+        return f"{self.uri.rstrip('/')}/{path}"
+
+    def list(self, folder: str = "", *, on_error: Callable[[str], object] | None = None) -> Iterator[Entry]:
+        def report(error: OSError) -> None:
+            message = f"Cannot list {error.filename}: {error.strerror}."
+            if on_error:
+                on_error(message)
+            elif not isinstance(error, FileNotFoundError):
+                raise StorageError(message) from error
+
+        seen: set[str] = set()
+        linked = [self._root / folder]
+        for top in linked:  # Linked folders come last and once, so a loop or a second way in gives no second video.
+            for parent, folders, files in os.walk(top, onerror=report):
+                if (real := os.path.realpath(parent)) in seen:
+                    folders.clear()
+                    continue
+                seen.add(real)
+                folders.sort()
+                linked += [path for name in folders if (path := Path(parent, name)).is_symlink()]
+                below = Path(parent).relative_to(self._root).as_posix()
+                for name in files:
+                    try:
+                        stat = os.stat(f"{parent}/{name}")  # noqa: PTH116 (pathlib would double the time of a listing)
+                    except OSError as error:
+                        report(error)
+                        continue
+                    if file_modes.S_ISREG(stat.st_mode):  # Not a pipe or device, which would block a reader.
+                        yield _entry(name if below == "." else f"{below}/{name}", stat)
+
+    def folders(self, folder: str) -> Iterator[str]:
+        return (path.name for path in (self._root / folder).glob("*") if path.is_dir())
+
+    def stat(self, path: str) -> Entry | None:
+        file = self._root / path
+        with _naming_errors("read", file):
+            return _entry(path, file.stat()) if file.is_file() else None
+
+    def read(self, path: str) -> bytes:
+        with _naming_errors("read", self._root / path):
+            return (self._root / path).read_bytes()
+
+    def open(self, entry: Entry) -> BinaryIO:
+        with _naming_errors("read", self._root / entry.path):
+            return (self._root / entry.path).open("rb")
+
+    def write(self, path: str, data: bytes | Path) -> None:
+        target, draft = self._root / path, self._root / DRAFTS / uuid.uuid4().hex
+        with _naming_errors("write", target):
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("wb") as file:
+                    if isinstance(data, Path):
+                        with data.open("rb") as original:
+                            shutil.copyfileobj(original, file)
+                    else:
+                        file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                target.parent.mkdir(parents=True, exist_ok=True)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def update(self, path: str, change: Callable[[bytes | None], bytes | None]) -> None:
+        with _naming_errors("write", self._root / path), FileLock(self._root / LOCKS / digest(path)):
+            changed = change(self.read(path) if self.stat(path) else None)
+            if changed is not None:
+                self.write(path, changed)
+
+    def delete(self, paths: Iterable[str]) -> None:
+        for path in list(paths):
+            file = self._root / path
+            with _naming_errors("delete", file):
+                file.unlink(missing_ok=True)
+            if path.count("/") > 1:
+                with suppress(OSError):  # The folder still holds others.
+                    file.parent.rmdir()

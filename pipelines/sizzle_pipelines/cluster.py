@@ -1,0 +1,93 @@
+"""Joining a Ray cluster, or starting an embedded one that stays on loopback and calls nothing outside."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from sizzle.errors import SizzleError
+from sizzle_pipelines.run.settings import ClusterSettings
+
+log = logging.getLogger(__name__)
+
+
+def cluster_address(settings: ClusterSettings) -> str | None:
+    """None means an embedded Ray."""
+    address = settings.ray_address or os.environ.get("RAY_ADDRESS")
+    return None if address in ("", "local") else address
+
+
+@contextmanager
+def ray_session(settings: ClusterSettings) -> Iterator[None]:
+    """Ray, for as long as the block runs. A Ray that the caller has started is used and left running."""
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    try:
+        if address := cluster_address(settings):
+            _join(address)
+        else:
+            _start_embedded(settings.cpus)
+        if threading.current_thread() is threading.main_thread() and callable(on_terminate):
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own in place.
+        log_ray_to_file()
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _join(address: str) -> None:
+    import ray
+
+    if address.startswith(("ray://", "http://", "https://")):
+        raise SizzleError(
+            f"Ray Data needs the driver on a node of the cluster, which {address} does not give. "
+            "Run Sizzle on the head node with --ray-address auto, or submit it with `ray job submit`."
+        )
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        raise SizzleError(f"Cannot join the Ray cluster at {address}: {error}") from error
+
+
+def _start_embedded(cpus: int | None) -> None:
+    import ray
+    from ray._private import ray_constants
+    from ray._private.node import Node
+    from ray._private.utils import get_num_cpus
+
+    if hasattr(os, "sched_getaffinity"):  # Ray heeds a container's quota, but not `taskset`.
+        cpus = min(cpus or get_num_cpus(), len(os.sched_getaffinity(0)))
+    with (
+        # Every process then binds to loopback.
+        mock.patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        # The API server probes cloud metadata addresses, whatever it is told. One node needs no autoscaler either.
+        mock.patch.object(Node, "start_api_server"),
+        mock.patch.object(Node, "start_monitor"),
+        mock.patch.object(Node, "start_log_monitor"),
+    ):
+        ray.init("local", num_cpus=cpus, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+
+
+def ray_log_folder() -> Path:
+    import ray
+
+    return Path(ray._private.worker._global_node.get_logs_dir_path())
+
+
+def log_ray_to_file() -> None:
+    """Keep Ray's chatter off the terminal. Each of Ray's libraries undoes this when it is first imported."""
+    handler = logging.FileHandler(ray_log_folder() / f"sizzle-driver-{os.getpid()}.log", delay=True)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(name)s %(levelname)s %(message)s"))
+    for name in ("ray", "ray.data", "ray.train", "ray.tune"):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [handler], False
+        logger.setLevel(logging.INFO)

@@ -1,0 +1,1 @@
+"""The main job: plan, extract, score, gate and publish."""

@@ -1,0 +1,70 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from tests.servers import S3Server
+
+import sizzle_pipelines  # noqa: F401 (switches the libraries' telemetry off)
+
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of real videos, features, speech and word ratings."""
+    folder = os.environ.get("SIZZLE_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SIZZLE_TEST_DATA does not name the folder of real test data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    """MinIO where it is on the PATH, and otherwise moto's server. The AWS variables point at it."""
+    server = S3Server(tmp_path_factory.mktemp("s3"), shutil.which("minio"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in server.variables.items():
+            patch.setenv(name, value)
+        server.start()
+        yield server
+        server.stop()
+
+
+@pytest.fixture
+def s3_bucket(s3_server):
+    """The `s3://` address of a new, empty bucket."""
+    name = f"test-{uuid.uuid4().hex[:12]}"
+    s3_server.client().create_bucket(Bucket=name)
+    return f"s3://{name}"
+
+
+@dataclass
+class Finished:
+    exit_code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture(scope="session")
+def sizzle():
+    """Runs the command in a process of its own, and requires the exit code `expect` (None for any)."""
+
+    def run(*arguments, expect=0, env=None, timeout=900):
+        command = [sys.executable, "-m", "sizzle_pipelines.cli", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=timeout)
+        assert expect in (None, done.returncode), f"exit code {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return Finished(done.returncode, done.stdout, done.stderr)
+
+    return run
