@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from sizzle.lake.schemas import column
@@ -38,6 +39,6 @@ def by_content(labels: pa.Table) -> dict[str, pa.Table]:
     ordered = labels.sort_by("content_id")
     videos, first = {}, 0
     for run in ordered["content_id"].value_counts().to_pylist():
-        videos[run["values"]] = ordered.slice(first, run["counts"])
+        videos[run["values"]] = ordered.take(np.arange(first, first + run["counts"]))  # A slice pickles whole.
         first += run["counts"]
     return videos
