@@ -31,18 +31,20 @@ def pair_roughness(hz_1: NDArray, amplitude_1: NDArray, hz_2: NDArray, amplitude
 
 def roughness(sound: Sound, frames: NDArray[np.int64]) -> NDArray[np.float32]:
     """(frames,): the sum over all pairs of each frame's strongest peaks. `frames` are consecutive."""
-    starts = np.round((frames + 0.5) * FRAME_HOP_S * RATE_HZ).astype(int) - WINDOW // 2
+    # Every second frame is enough under so long a window, and those between are interpolated.
+    even = np.arange(frames[0] - frames[0] % 2, frames[-1] + 2, 2)
+    starts = np.round((even + 0.5) * FRAME_HOP_S * RATE_HZ).astype(int) - WINDOW // 2
     origin = starts[0] - _SETTLING
     samples = sound.take(origin * DECIMATION, (starts[-1] + WINDOW + _SETTLING - origin) * DECIMATION)
     stretches = sliding_window_view(soxr.resample(samples, DECIMATION, 1), WINDOW)
     one, other = np.triu_indices(PEAKS, 1)
     sums = []
-    for first in range(0, len(frames), _FRAMES_AT_ONCE):
+    for first in range(0, len(even), _FRAMES_AT_ONCE):
         hz, amplitude = _peaks(stretches[starts[first : first + _FRAMES_AT_ONCE] - origin])
         heard = amplitude > np.maximum(MIN_AMPLITUDE, MIN_SHARE * amplitude.max(axis=0))
         pairs = pair_roughness(hz[one], amplitude[one], hz[other], amplitude[other])
         sums.append((pairs * (heard[one] & heard[other])).sum(axis=0))
-    return np.concatenate(sums)
+    return np.interp(frames, even, np.concatenate(sums)).astype(np.float32)
 
 
 def _peaks(stretches: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -22,6 +22,11 @@ UNRATED_WORD = 0.4  # About the mean of English words.
 _FRAMES_AT_ONCE = 1 << 16
 
 
+def audible(perceptual: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """(frames,): which frames are not silent."""
+    return perceptual[:, LOUDNESS] > SILENT_SONE
+
+
 def perceptual_saliency(perceptual: NDArray[np.float32]) -> NDArray[np.float32]:
     """(frames,) in 0..1 from (frames, 27): loudness, its rise above the surroundings, Teager energy and roughness."""
     loudness = np.ascontiguousarray(perceptual[:, LOUDNESS])
@@ -35,7 +40,7 @@ def perceptual_saliency(perceptual: NDArray[np.float32]) -> NDArray[np.float32]:
         energy = _saturate(perceptual[part, TEAGER].max(axis=1) ** 0.3, HALF_TEAGER**0.3)
         roughness = _saturate(perceptual[part, ROUGHNESS], HALF_ROUGHNESS)
         timbre = (0.2 * energy + 0.1 * roughness) * _saturate(sone, FAINT_SONE)
-        saliency[part] = (0.35 * _saturate(sone, HALF_SONE) + 0.35 * rise + timbre) * (sone > SILENT_SONE)
+        saliency[part] = (0.35 * _saturate(sone, HALF_SONE) + 0.35 * rise + timbre) * audible(perceptual[part])
     return saliency
 
 

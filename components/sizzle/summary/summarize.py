@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sizzle.perceptual.features import LOUDNESS
 from sizzle.summary.fusion import Fusion, label_free_confidences
 from sizzle.summary.phrases import LONGEST_S, find_phrases
-from sizzle.summary.saliency import SILENT_SONE
+from sizzle.summary.saliency import audible
 from sizzle.summary.selection import break_ties, select
 from sizzle.summary.settings import SummarySettings
 from sizzle.summary.stretches import Stretches
@@ -43,12 +42,13 @@ def summarize(
 ) -> list[Summary]:
     """One summary for each rate, from (frames, 27) features and `TIMED_WORDS`. Silence has none."""
     perceptual = perceptual[: frames_before(duration_s)]
-    if not settings.summary_rates or not (perceptual[:, LOUDNESS] > SILENT_SONE).any():
+    sounding = audible(perceptual)
+    if not settings.summary_rates or not sounding.any():
         return []
     fusion = (classifier.fusion if classifier else Fusion()).overridden_by(settings)
     curve = fusion.fuse((classifier.confidences if classifier else label_free_confidences)(perceptual, words))
     # Where a classifier finds nothing salient, sound still comes before silence.
-    np.maximum(curve, 1e-6, out=curve, where=perceptual[:, LOUDNESS] > SILENT_SONE)
+    np.maximum(curve, 1e-6, out=curve, where=sounding)
     spoken = Stretches.of_words(words)
     summaries = []
     for rate in dict.fromkeys(settings.summary_rates):
