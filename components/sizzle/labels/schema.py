@@ -1,4 +1,4 @@
-"""The lake's label table. Rows belong to content, so they follow a file that is renamed and leave one that is edited."""
+"""The label table. Rows belong to content, so they follow a file that is renamed and leave one that is edited."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

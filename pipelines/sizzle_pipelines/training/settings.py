@@ -1,9 +1,48 @@
 """Settings of training and tuning."""
 
-from pydantic import Field
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
 
 from sizzle.options import Options
 
+TaskName = Literal["highlights", "saliency"]
 
-class TrainSettings(Options):
-    workers: int = Field(1, ge=1, description="Training workers.")
+
+class TaskSettings(Options):
+    task: TaskName = Field("highlights", description="The highlight network, or the classifier behind audio summaries.")
+
+
+class FitSettings(Options):
+    category: str | None = Field(None, description="Train on the labelled videos of this category alone.")
+    promote: bool = Field(False, description="Make the model the champion if it does better on validation videos.")
+    workers: int = Field(1, ge=1, description="Ray Train workers. One, with no cluster, trains in this process.")
+    train_device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes GPUs where there are any.")
+
+
+class Range(Options):
+    """Values to search between."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must not be above high, and must be above 0 for a log scale")
+        return self
+
+
+Choices = Annotated[list[bool | int | float | str | list[float]], Field(min_length=1)]
+
+
+class SweepSettings(Options):
+    trials: int = Field(24, ge=1, description="How many settings to try.")
+    trial_cpus: int = Field(1, ge=1, description="CPUs for each trial.")
+    trial_gpus: float = Field(0, ge=0, le=1, description="The share of a GPU for each trial, such as 0.25.")
+    search: dict[str, Range | Choices] = Field({}, description="The settings to search, each a range or a list.")
+
+
+class TrainSettings(TaskSettings, FitSettings, SweepSettings):
+    pass

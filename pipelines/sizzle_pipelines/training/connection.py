@@ -1,0 +1,70 @@
+"""An MLflow client for a lake's registry, and the one-time step that ties the two together."""
+
+import logging
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import get_args
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
+
+from sizzle.errors import UsageError
+from sizzle_pipelines.training.address import Address
+from sizzle_pipelines.training.settings import TaskName
+
+OWNER_TAG = "sizzle.lake"
+_DEFAULTS = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",  # MLflow's own would wait four minutes for a server that is down.
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
+
+
+@contextmanager
+def mlflow_client(address: Address) -> Iterator[MlflowClient]:
+    """MLflow's errors within the block become a RegistryError."""
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    for name, value in _DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    uri = address.uri
+    if address.is_server and address.login:  # Left in the URI, they would reach artifact addresses and messages.
+        uri = address.recorded
+        os.environ["MLFLOW_TRACKING_USERNAME"], os.environ["MLFLOW_TRACKING_PASSWORD"] = address.login
+    try:
+        yield MlflowClient(uri, uri)
+    except (MlflowException, SQLAlchemyError) as error:
+        raise address.error(error) from None
+
+
+def connect(address: Address, *, fresh: bool = False) -> None:
+    """Record `address` as the lake's registry, and the lake as the owner of its models there.
+
+    With `fresh` the lake takes a new id, and so leaves its earlier models to the lake that it was copied from.
+    """
+    lake = address.lake
+    alone = FileLock(f"{address.sqlite_file}.lock") if address.sqlite_file else nullcontext()  # It makes the tables.
+    lake_id = uuid.uuid4().hex[:12] if fresh else lake.record.lake_id
+    with alone, mlflow_client(address) as client:
+        for task in get_args(TaskName):
+            name = address.model_name(task, lake_id)
+            try:
+                client.create_registered_model(name, description=f"Sizzle's {task} model.")
+            except MlflowException as error:
+                if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                    raise
+            client.set_registered_model_tag(name, OWNER_TAG, lake.uri)
+    lake.update_record(registry=address.recorded, lake_id=lake_id)
+
+
+def check_owner(address: Address, client: MlflowClient, task: str) -> None:
+    """A copy of a lake has its id. It may read the original's models, but must not change them unawares."""
+    owner = client.get_registered_model(address.model_name(task)).tags.get(OWNER_TAG)
+    if not address.is_embedded and owner != address.lake.uri:
+        raise UsageError(
+            f"This lake's models in {address.shown} belong to the lake at {owner}. If it has moved here, run "
+            "`sizzle models connect`. If this is a copy, run `sizzle models connect --fresh` to give it its own."
+        )

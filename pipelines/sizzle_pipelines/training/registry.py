@@ -1,0 +1,109 @@
+"""From a reference such as `champion` or `3` to a registered model's name and files. This module is quick to import."""
+
+import json
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from sizzle.cache import cached_folder, digest
+from sizzle.errors import UsageError
+from sizzle.lake.features import Spaces
+from sizzle.lake.lake import Lake
+from sizzle_pipelines.training.address import EMBEDDED_ARTIFACTS, Address, recorded_address
+from sizzle_pipelines.training.catalogue import Version, read_catalogue
+
+CHAMPION = "champion"
+LABEL_FREE = "label-free"
+SPACES_TAG = "sizzle.spaces"
+CATEGORY_TAG = "sizzle.category"
+FILES = "files"  # The MLflow model's one artifact: the folder that `load` takes.
+SEEN_FILE = "seen.json"  # In it: the `content_id`s whose labels the model was trained on and chosen on.
+
+
+def spaces_for(task: str, spaces: Spaces) -> dict[str, str]:
+    """The part of a lake's spaces that a task's model depends on."""
+    if task == "saliency":
+        return {"perceptual": spaces.perceptual or "none"}
+    return {"visual": spaces.visual, "audio": spaces.audio, "clips": f"{spaces.clip_s:g} s"}
+
+
+@dataclass(frozen=True)
+class ResolvedModel:
+    address: Address
+    task: str
+    version: Version
+
+    @property
+    def name(self) -> str:
+        return f"{self.task}/{self.version.number}"
+
+    @property
+    def key(self) -> str:
+        """Tells apart two models of one name, as there are after a lake has changed its registry."""
+        return digest(self.version.run_id, self.version.source)
+
+    @property
+    def uri(self) -> str:
+        """For `mlflow.pyfunc.load_model`."""
+        return f"models:/{self.address.model_name(self.task)}/{self.version.number}"
+
+    @property
+    def folder(self) -> Path:
+        """Its files on this machine, fetched on first use."""
+        return cached_folder(f"{self.task}-{self.key}", self._fetch)
+
+    def seen(self, how: str) -> set[str]:
+        """The `content_id`s that it was `trained_on` or `chosen_on`."""
+        return set(json.loads((self.folder / SEEN_FILE).read_bytes())[how])
+
+    def check_spaces(self, spaces: Spaces) -> None:
+        own, other = json.loads(self.version.tags[SPACES_TAG]), spaces_for(self.task, spaces)
+        if own != other:
+            trained, given = (", ".join(f"{kind} {space}" for kind, space in one.items()) for one in (own, other))
+            raise UsageError(
+                f"The model {self.name} was trained on other features ({trained}) than those in use ({given}). "
+                f"Go back to those, train a new model, or score with {LABEL_FREE} (`sizzle models promote {LABEL_FREE}`)."
+            )
+
+    def _fetch(self, folder: Path) -> None:
+        files = f"{self.version.source}/artifacts/{FILES}"
+        try:
+            if self.address.is_embedded:  # MLflow's path is absolute, and the lake may have moved since.
+                below = files.rpartition(f"/{EMBEDDED_ARTIFACTS}/")[2]
+                shutil.copytree(Path(self.address.lake.uri, EMBEDDED_ARTIFACTS, below), folder, dirs_exist_ok=True)
+            else:
+                from mlflow.artifacts import download_artifacts
+
+                from sizzle_pipelines.training.connection import mlflow_client
+
+                with mlflow_client(self.address) as client, tempfile.TemporaryDirectory() as scratch:
+                    fetched = download_artifacts(files, dst_path=scratch, tracking_uri=client.tracking_uri)
+                    shutil.copytree(fetched, folder, dirs_exist_ok=True)
+            (folder / SEEN_FILE).stat()
+        except OSError as error:
+            raise self.address.error(f"the files of {self.name} cannot be read ({error})") from error
+
+
+def resolve(lake: Lake, task: str, ref: str | None = None) -> ResolvedModel | None:
+    """`ref` is a version (`3`, `highlights/3`), `latest` or an alias. None stands for the label-free scorer.
+
+    With no `ref`, this is the champion if there is one. A registry that cannot be read is an error.
+    """
+    if ref == LABEL_FREE:
+        return None
+    if not (address := recorded_address(lake)):
+        if ref:
+            raise UsageError(f"There is no model {ref!r}: this lake has none yet. `sizzle train` makes one.")
+        return None
+    catalogue = read_catalogue(address, task)
+    if not ref and CHAMPION not in catalogue.aliases:
+        return None
+    wanted = (ref or CHAMPION).removeprefix(f"{task}/").removeprefix("@")
+    known = {str(number): number for number in catalogue.versions} | catalogue.aliases
+    known["latest"] = max(catalogue.versions, default=0)
+    if not (version := catalogue.versions.get(known.get(wanted, 0))):
+        raise UsageError(f"There is no {task} model {ref or CHAMPION!r}. `sizzle models list` shows those there are.")
+    if SPACES_TAG not in version.tags:
+        raise UsageError(f"{task}/{version.number} was not registered by Sizzle, so its features are unknown.")
+    return ResolvedModel(address, task, version)
