@@ -105,17 +105,18 @@ def _decay(core: NDArray[np.float32]) -> NDArray[np.float32]:
     """Temporal masking: loudness rises at once, and falls the more slowly the longer the sound has lasted.
 
     The standard's model is a circuit. A diode holds the output at or above the input; the output drains to ground and
-    into a second capacitor, whose charge is the memory of the sound and never exceeds the output.
+    into a second capacitor, whose charge is the memory of the sound. Once the two are level, they drain together.
     """
-    coupled = np.array([[-1 / _SHORT_S, 1 / _SHORT_S - 1 / _LONG_S], [1 / _CHARGE_S, -1 / _CHARGE_S]])
+    transfer = (_LONG_S / _SHORT_S - 1) / _CHARGE_S
+    coupled = np.array([[-1 / _SHORT_S - transfer, transfer], [1 / _CHARGE_S, -1 / _CHARGE_S]])
     rates, modes = np.linalg.eig(coupled)
     (keep, refill), _ = (modes * np.exp(rates * STEP_S) @ np.linalg.inv(modes)).astype(np.float32)
-    charging = np.float32(1 - np.exp(-STEP_S / _CHARGE_S))
+    charging, draining = np.array([1 - np.exp(-STEP_S / _CHARGE_S), np.exp(-STEP_S / _LONG_S)], np.float32)
     steps = np.ascontiguousarray(core.reshape(-1, core.shape[-1]).T)
     steps += np.float32(1e-20)  # Keeps the decay out of the slow subnormal numbers.
     last, memory = np.zeros((2, steps.shape[1]), np.float32)
     for output in steps:
-        np.maximum(output, keep * last + refill * memory, out=output)
+        np.maximum(output, np.maximum(keep * last + refill * memory, draining * memory), out=output)
         memory = np.minimum(memory + charging * (output - memory), output)
         last = output
     return np.ascontiguousarray(steps.T).reshape(core.shape)

@@ -37,24 +37,26 @@ def teager_energies(sound: Sound, frames: NDArray[np.int64]) -> NDArray[np.float
 def _instantaneous_energies(sound: Sound, first_point: int, count: int) -> NDArray[np.float32]:
     """Eq. 1 in its discrete form, y[n]² - y[n-1]·y[n+1], at every `STRIDE`th sample of each band.
 
-    It is written with differences, as the two products would cancel in float32 at low frequencies.
+    It is rearranged into a mean and differences, as the two products would cancel in float32 in the outer bands.
     """
     samples = sound.take(first_point * STRIDE - REACH, (count - 1) * STRIDE + 2 * REACH + 1)
     stretches = sliding_window_view(samples, 2 * REACH + 1)[::STRIDE]
     energies = np.empty((count, BANDS), np.float32)
     for first in range(0, count, _POINTS_AT_ONCE):
         part = slice(first, first + _POINTS_AT_ONCE)
-        value, slope, curvature = (_filters() @ np.ascontiguousarray(stretches[part]).T).reshape(3, BANDS, -1)
-        energies[part] = (slope**2 - curvature * (value + curvature / 4)).T
+        mean, slope, curvature = (_filters() @ np.ascontiguousarray(stretches[part]).T).reshape(3, BANDS, -1)
+        energies[part] = (slope**2 - mean * curvature).T
     return energies
 
 
 @cache
 def _filters() -> NDArray[np.float32]:
-    """(75, taps): the Gabor filters, with unit gain at their centres, then their first and second differences."""
+    """(75, taps): three-point means of the unit-gain Gabor filters, then their first and second differences."""
     time_s = np.arange(-REACH - 1, REACH + 2) / SAMPLE_RATE_HZ
     carriers = np.cos(2 * np.pi * CENTRES_HZ[:, None] * time_s)
     gabor = np.exp(-2 * (np.pi * SIGMA_HZ * time_s) ** 2) * carriers
     gabor /= (gabor * carriers).sum(axis=1, keepdims=True)
     before, at, after = gabor[:, :-2], gabor[:, 1:-1], gabor[:, 2:]
-    return np.concatenate([at, (after - before) / 2, after - 2 * at + before]).astype(np.float32)
+    return np.concatenate([(after + 2 * at + before) / 4, (after - before) / 2, after - 2 * at + before]).astype(
+        np.float32
+    )

@@ -15,7 +15,7 @@ from sizzle.summary.saliency import audible
 
 DIMENSIONS = 3 * len(FEATURE_NAMES)
 MOST_FRAMES = 1_000_000  # Over four hours. More are thinned evenly, which bounds a model's size and search time.
-PROBES = 12
+PROBES = 8  # Cells searched for 64 neighbours.
 _FRAMES_AT_ONCE = 1 << 14
 
 

@@ -44,5 +44,7 @@ class Fusion:
 
     def fuse(self, confidences: Confidences) -> NDArray[np.float32]:
         """Step 3: C_A + w·C_T, divided by 1 + w to stay within 0..1."""
-        weight = np.float32(self.text_weight)
-        return (self.smooth(confidences.audio) + weight * confidences.text) / (1 + weight)
+        fused = self.smooth(confidences.audio)
+        fused += self.text_weight * confidences.text
+        fused /= 1 + self.text_weight
+        return fused

@@ -15,7 +15,7 @@ MARGIN_S = 0.15  # Of the pause on each side: room to breathe, and for a word th
 _SENTENCE, _CLAUSE, _BALANCE, _GRAMMAR = 1.0, 0.4, 0.4, 0.2
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।]\W*$")
 _CLAUSE_END = re.compile(r"[,;:–—，、；：،]\W*$")
-_ABBREVIATION = re.compile(r"\W*(Mrs?|Ms|Dr|Prof|St|vs|[A-Z]|(\w\.)+\w)\.\s*")
+_ABBREVIATION = re.compile(r"\W*(Mrs?|Ms|Dr|Prof|St|vs|[A-HJ-Z]|(\w\.)+\w)\.\s*")
 
 
 def find_phrases(words: pa.Table, longest_s: float) -> Stretches:

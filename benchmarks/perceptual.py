@@ -1,0 +1,67 @@
+"""Speed of the 27 perceptual features, and how their loudness follows MoSQITo's on real sound.
+
+python -m benchmarks.perceptual
+"""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import soxr
+from benchmarks.words_speech import read_sound
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from sizzle.media.sound import Sound
+from sizzle.perceptual.features import LOUDNESS, perceptual_features
+from sizzle.timeline import FRAME_HOP_S, LEAD_S, MAX_WINDOW_S, SAMPLE_RATE_HZ, TAIL_S, frames_before
+
+EXCERPTS = {"wannaworktogether.mp4": 20, "tears_of_steel_battle.webm": 30, "big_buck_bunny.mp4": 200}
+EXCERPT_S = 3
+
+
+def data_folder() -> Path:
+    if not (folder := os.environ.get("SIZZLE_TEST_DATA")):
+        raise SystemExit("Set SIZZLE_TEST_DATA to the folder of test data.")
+    return Path(folder)
+
+
+def window_of(sound: Sound, start_s: float) -> Sound:
+    """What an extractor gets for the window at `start_s`."""
+    samples = sound.between(start_s - LEAD_S, start_s + MAX_WINDOW_S + TAIL_S)
+    return Sound(samples, SAMPLE_RATE_HZ, round((start_s - LEAD_S) * SAMPLE_RATE_HZ))
+
+
+def features_of(sound: Sound) -> NDArray[np.float32]:
+    return perceptual_features(sound, 0, frames_before(sound.end_s))
+
+
+def mosqito_loudness(samples: NDArray[np.float32]) -> NDArray[np.float64]:
+    """MoSQITo's time-varying loudness of 44.1 kHz samples, at the centre of each frame."""
+    from mosqito.sq_metrics import loudness_zwtv
+
+    sone, *_ = loudness_zwtv(soxr.resample(samples.astype(float), SAMPLE_RATE_HZ, 48_000), 48_000)
+    centres_s = (np.arange(frames_before(len(samples) / SAMPLE_RATE_HZ)) + 0.5) * FRAME_HOP_S
+    return np.interp(centres_s, np.arange(len(sone)) * 0.002, sone)
+
+
+def main() -> None:
+    for name, start_s in EXCERPTS.items():
+        sound = read_sound(data_folder() / "videos" / name)
+        starts_s = np.arange(0, sound.end_s - MAX_WINDOW_S, MAX_WINDOW_S)
+        began = time.process_time()
+        for window_s in starts_s:
+            perceptual_features(window_of(sound, window_s), frames_before(window_s), frames_before(MAX_WINDOW_S))
+        speed = len(starts_s) * MAX_WINDOW_S / (time.process_time() - began)
+        excerpt = sound.between(start_s, start_s + EXCERPT_S)
+        ours, theirs = features_of(Sound(excerpt, SAMPLE_RATE_HZ))[:, LOUDNESS], mosqito_loudness(excerpt)
+        print(
+            f"{name}: {speed:.0f}x real time; loudness r = {np.corrcoef(ours, theirs)[0, 1]:.4f}, "
+            f"median difference {np.median(np.abs(ours / theirs - 1)):.1%}"
+        )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
