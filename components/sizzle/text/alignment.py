@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from pocketsphinx import Decoder
@@ -13,7 +14,9 @@ from sizzle.text.word import Word, bare
 STEP_S = 0.01
 ENGLISH_SHARE = 0.75  # Of the letters of a text, in words that the dictionary has.
 MAX_WORD_CHARACTERS = 40
-WORST_FIT = -1000.0
+# Of PocketSphinx's scaled log score for a step. Speech over music scores above this, and other words nearly all below.
+WORST_FIT = -0.0034
+LONGEST_PHONE_S = 0.2
 _GUESSED = "?"  # Marks the entries that are added to the dictionary, which therefore never count as English.
 
 
@@ -35,7 +38,7 @@ class Aligner:
         """
         start_s = round(start_s / STEP_S) * STEP_S
         samples = sound.between(start_s, end_s)
-        if not written or end_s - start_s < 3 * STEP_S * len(written) * (not cut_short) or not samples.any():
+        if not written or end_s - start_s < 10 * STEP_S or not samples.any():
             return []
         decoder = self._decoder
         decoder.set_align_text(" ".join(map(self._entry, written)))
@@ -47,14 +50,16 @@ class Aligner:
         said = [piece for piece in so_far or decoder.seg() or [] if piece.word[0] not in "<[("]
         if not said or (len(said) < len(written) and not cut_short):
             return []
-        frames = sum(piece.end_frame + 1 - piece.start_frame for piece in said)
-        self.fit = sum(math.log(max(piece.ascore, 1e-300)) for piece in said) / frames
-        if self.fit < WORST_FIT:
+        steps = sum(piece.end_frame + 1 - piece.start_frame for piece in said)
+        if sum(math.log(max(piece.ascore, 1e-300)) for piece in said) < WORST_FIT * steps:
             return []
-        return [
+        words = [
             Word(word, start_s + piece.start_frame * STEP_S, start_s + (piece.end_frame + 1) * STEP_S)
             for word, piece in zip(written, said, strict=False)
         ]
+        # Music before the speech is more like a vowel than like silence, and would count as the first word.
+        longest_s = LONGEST_PHONE_S * (len(decoder.lookup_word(said[0].word).split()) + 1)
+        return [replace(words[0], start_s=max(words[0].start_s, words[0].end_s - longest_s)), *words[1:]]
 
     def _entry(self, written: str) -> str:
         word = dictionary_form(bare(written))[:MAX_WORD_CHARACTERS]

@@ -38,16 +38,20 @@ def _without_markup(text: str) -> str:
 
 
 def _without_speakers(cues: list[Cue]) -> list[Cue]:
-    """A label is a name before a colon. `Look:` might be speech, so only capitals or a second use settle it."""
     labels = Counter(label[1] for cue in cues for line in cue.text.split("\n") if (label := _LABEL.match(line)))
 
     def spoken(line: str) -> str:
         label = _LABEL.match(line)
-        if label and (label[1].isupper() or (label[1].istitle() and labels[label[1]] > 1)):
+        if label and _is_name(label[1], used_again=labels[label[1]] > 1):
             line = line[label.end() :]
         return " ".join(line.split())
 
     return [replace(cue, text="\n".join(filter(None, map(spoken, cue.text.split("\n"))))) for cue in cues]
+
+
+def _is_name(label: str, *, used_again: bool) -> bool:
+    """`Look:` and `HERE'S THE THING:` might be speech, unless they keep opening lines. `JOHN:` is not."""
+    return (label.isupper() or label.istitle()) if used_again else (label.isupper() and label.count(" ") < 2)
 
 
 def _carried(before: Cue, cue: Cue) -> int:

@@ -33,7 +33,7 @@ class Lexicon:
 
 
 def read_lexicon(path: Path, scale: tuple[float, float]) -> Lexicon:
-    """`scale` is the lowest and highest rating that could be given. The senses of a word, `bank (river)`, are averaged."""
+    """`scale` is the lowest and highest rating possible. Senses of a word, such as `bank (river)`, are averaged."""
     low, high = scale
     if not -math.inf < low < high < math.inf:
         raise UsageError(f"The scale {low:g} to {high:g} must run from a lower number to a higher one.")

@@ -12,8 +12,8 @@ LANGUAGE_CODE = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,4})?$"
 
 class SpeechSettings(Options):
     speech: bool = Field(True, description="Transcribe videos that have no subtitles.")
-    speech_model: Literal["base", "tiny"] = Field(
-        "base", description="The Whisper that transcribes. `tiny` is about twice as fast and makes more mistakes."
+    speech_model: Literal["tiny", "base"] = Field(
+        "tiny", description="The Whisper that transcribes. `base` makes fewer mistakes at about half the speed."
     )
     speech_language: str | None = Field(
         None, pattern=r"^[a-z]{2,3}$", description="The spoken language, such as `de`. Detected if not given."

@@ -18,8 +18,8 @@ from sizzle.timeline import MAX_WINDOW_S, SPEECH_RATE_HZ
 
 MEL_FRAMES = 3000
 LOOPING_COMPRESSION = 2.4  # Text that compresses better than this is the decoder repeating itself.
-UNHEARD_S = 3.0  # Speech left after the last word that is worth another pass.
-MAX_PASSES = 3
+UNHEARD_S = 1.6  # Speech without a word for this long gets another pass.
+MAX_PASSES = 2
 
 Stretches = Sequence[tuple[float, float]]
 
@@ -35,13 +35,10 @@ class Transcriber:
         """The words in those stretches of 16 kHz sound, and their language."""
         words: list[Word] = []
         language = self._language
-        for _ in range(MAX_PASSES):  # Whisper sometimes stops before the speech does.
+        for _ in range(MAX_PASSES):  # Whisper sometimes skips a sentence, or stops before the speech does.
             heard, language = self._hear(np.concatenate([sound.between(*span) for span in stretches]), language)
-            if not heard:
-                break
-            words += _on_the_clock(heard, stretches)
-            stretches = [(max(first, words[-1].end_s), last) for first, last in stretches if last > words[-1].end_s]
-            if sum(last - first for first, last in stretches) < UNHEARD_S:
+            words = sorted(words + _on_the_clock(heard, stretches), key=lambda word: word.start_s)
+            if not heard or not (stretches := _unheard(stretches, words)):
                 break
         assert language
         return words, language
@@ -51,9 +48,8 @@ class Transcriber:
         duration_s = len(samples) / SPEECH_RATE_HZ
         # A handover can leave a little more than Whisper takes. Hearing it slightly faster saves a second pass.
         haste = max(duration_s / (MAX_WINDOW_S - 0.2), 1.0)
-        mel = whisper.feature_extractor(
-            samples, padding=max(round(MAX_WINDOW_S * haste * SPEECH_RATE_HZ) - len(samples), 0) + 320
-        )
+        padding = max(round(MAX_WINDOW_S * haste * SPEECH_RATE_HZ) - len(samples), 0) + 320
+        mel = whisper.feature_extractor(samples, padding=padding)
         encoded = whisper.encode(mel[:, np.round(np.arange(MEL_FRAMES) * haste).astype(int)])
         language = language or whisper.model.detect_language(encoded)[0][0][0].strip("<|>")
         tokenizer = Tokenizer(whisper.hf_tokenizer, multilingual=True, task="transcribe", language=language)
@@ -83,7 +79,7 @@ class Transcriber:
 
 
 def _words(pieces: Sequence[Word]) -> list[Word]:
-    """Whisper's timed pieces, cut into words by the same rule as subtitles. Punctuation holds the pauses."""
+    """Whisper's timed pieces, cut into words by the same rule as subtitles."""
     text = "".join(piece.written for piece in pieces)
     piece_at = [piece for piece in pieces for _ in piece.written]
     spans, position = [], len(text) - len(text.lstrip())
@@ -91,8 +87,19 @@ def _words(pieces: Sequence[Word]) -> list[Word]:
         first = position + written.index(bare(written))
         spans.append(Word(written, piece_at[first].start_s, piece_at[first + len(bare(written)) - 1].end_s))
         position += len(written)
-    sharing = groupby(spans, key=lambda word: (word.start_s, word.end_s))
-    return [word for times_s, group in sharing for word in spread([word.written for word in group], *times_s)]
+    words = []
+    for (start_s, end_s), group in groupby(spans, key=lambda word: (word.start_s, word.end_s)):
+        sharing = [word.written for word in group]
+        # Whatever Whisper passed over, a pause or a sentence, it counts as the start of the next word.
+        longest_s = sum(0.4 + (0.3 if word[0].isdigit() else 0.08) * len(bare(word)) for word in sharing)
+        words += spread(sharing, max(start_s, end_s - longest_s), end_s)
+    return words
+
+
+def _unheard(stretches: Stretches, words: Sequence[Word]) -> Stretches:
+    gaps = zip([0.0, *(word.end_s for word in words)], [*(word.start_s for word in words), np.inf], strict=True)
+    parts = [(max(first, start), min(last, end)) for start, end in gaps for first, last in stretches]
+    return [(first, last) for first, last in parts if last - first >= UNHEARD_S]
 
 
 def _on_the_clock(words: Sequence[Word], stretches: Stretches) -> list[Word]:
