@@ -24,7 +24,11 @@ class StorageError(SizzleError):
 
 
 class UnavailableError(StorageError):
-    """A file cannot be read now but may be later: its store is away, or it is archived or still changing."""
+    """A file cannot be read now but may be later: it is archived or still changing, or its store is away."""
+
+
+class OutageError(UnavailableError):
+    """A store did not answer for as long as it was asked."""
 
 
 class ConflictError(StorageError):

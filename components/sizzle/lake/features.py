@@ -43,7 +43,8 @@ class Stamp:
     """What a feature file was made from, and how."""
 
     content_id: str
-    subtitles: str = ""  # For words: the version of the subtitle file.
+    source_version: str = ""
+    inputs: str = ""  # A hash of the audio tracks and subtitles that went in.
     duration_s: float = 0.0
     damage: str = ""
     remark: str = ""  # What was wrong with the subtitles.

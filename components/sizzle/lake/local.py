@@ -14,7 +14,7 @@ from typing import BinaryIO
 from filelock import FileLock
 
 from sizzle.cache import digest
-from sizzle.errors import StorageError, UnavailableError
+from sizzle.errors import StorageError
 from sizzle.lake.storage import Entry
 
 DRAFTS = ".drafts"  # Files are written here and then moved, so no reader meets half of one.
@@ -30,8 +30,7 @@ def _naming_errors(action: str, path: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise StorageError(f"Cannot write {path}: the disk is full. Free some space and run again.") from error
-        kind = UnavailableError if action == "read" else StorageError
-        raise kind(f"Cannot {action} {path}: {error.strerror}.") from error
+        raise StorageError(f"Cannot {action} {path}: {error.strerror}.") from error
 
 
 def _entry(path: str, stat: os.stat_result) -> Entry:

@@ -15,7 +15,7 @@ from botocore import exceptions
 from botocore.config import Config
 from urllib3.exceptions import HTTPError
 
-from sizzle.errors import ConflictError, StorageError, UnavailableError
+from sizzle.errors import ConflictError, OutageError, StorageError, UnavailableError
 from sizzle.lake.storage import Entry
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ class S3Store:
             except exceptions.BotoCoreError as error:
                 raise StorageError(f"Cannot use {uri}: {error}. Check the AWS credentials and settings.") from error
             if time.monotonic() > deadline:
-                raise UnavailableError(f"The store of {uri} did not answer for {self.patience_s:g} s: {cause}")
+                raise OutageError(f"The store of {uri} did not answer for {self.patience_s:g} s: {cause}")
             if pause_s == 0.8:
                 log.warning("The store of %s is not answering; trying for up to %g s.", self.uri, self.patience_s)
             time.sleep(pause_s)

@@ -1,0 +1,129 @@
+"""The frame that is on screen at each of a run of times, with no more decoding than that takes."""
+
+import bisect
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import Literal
+
+import av
+
+from sizzle.media.container import MAX_PIXELS
+from sizzle.media.demux import Demuxer, Timed
+
+Effort = Literal["exact", "fast", "keyframes"]
+REORDERED_PACKETS = 17  # No codec holds a frame back for longer.
+MAX_HELD_BYTES = 1 << 25
+MAX_STILL_S = 120.0  # After this long with no picture in the file, the last one is taken to stay.
+MIN_UNFILTERED_LINES = 720  # From this size, scaling down hides the block edges that the loop filter would smooth.
+_NO_PRESENTATION_TIMES = ("avi", "h264", "hevc", "m4v", "mpegvideo", "asf")
+
+
+class FrameReader:
+    """`next_wanted(t)` is the first time at or after t that will be asked for.
+
+    Three things are not decoded: unwanted frames that no other refers to, those between the last wanted frame and the
+    next keyframe, and with `effort="keyframes"` all but keyframes. `"fast"` also leaves out the loop filter.
+    """
+
+    def __init__(self, demuxer: Demuxer, next_wanted: Callable[[float], float], effort: Effort, threads: int = 1):
+        self._demuxer, self._next_wanted, self._effort = demuxer, next_wanted, effort
+        self.stream = next(each for each in demuxer.container.streams.video if each.index == demuxer.media.video_stream)
+        self._decoder = self.stream.codec_context
+        self._decoder.thread_count = threads
+        self._decoder.thread_type = "SLICE"  # Frame threads would not heed `skip_frame` packet by packet.
+        options = {"max_pixels": str(MAX_PIXELS)}
+        if effort != "exact" and min(self.stream.width, self.stream.height) >= MIN_UNFILTERED_LINES:
+            options["skip_loop_filter"] = "all"
+        self._decoder.options = options
+        self._is_timed = demuxer.media.format not in _NO_PRESENTATION_TIMES
+        self._ahead: deque[Timed] = deque()
+        self._times_s: list[float] = []  # Of the packets ahead and just behind, in order.
+        self._held: list[Timed] = []  # Unwanted packets that a wanted one may yet refer to.
+        self._held_bytes = 0
+        self._decoded: deque[tuple[float, av.VideoFrame]] = deque()
+        self._latest_s: float | None = None
+        self._shown: av.VideoFrame | None = None
+        self._is_drained = False
+        self.packets_decoded = 0
+
+    def at(self, time_s: float) -> av.VideoFrame | None:
+        """Times must not go back. Before the first frame it is the first, and after the last it is the last."""
+        while self._decoded or self._decode_more(time_s + MAX_STILL_S):
+            if self._decoded[0][0] > time_s + 1e-6:
+                return self._shown or self._decoded[0][1]
+            self._shown = self._decoded.popleft()[1]
+        return self._shown
+
+    def _decode_more(self, give_up_s: float) -> bool:
+        while not self._decoded:
+            while len(self._ahead) <= REORDERED_PACKETS and (timed := self._demuxer.take(self.stream.index, give_up_s)):
+                if self._effort == "keyframes" and not timed.packet.is_keyframe:
+                    continue
+                self._ahead.append(timed)
+                if not timed.packet.is_discard:
+                    bisect.insort(self._times_s, timed.time_s)
+                if self._effort == "keyframes" and len(self._ahead) > 1:
+                    break
+            if not self._ahead:
+                if self._demuxer.ended and not self._is_drained:
+                    self._is_drained = True
+                    self._decode(None)
+                break
+            self._step(self._ahead.popleft())
+        return bool(self._decoded)
+
+    def _step(self, timed: Timed) -> None:
+        packet, time_s = timed
+        del self._times_s[: -4 * REORDERED_PACKETS]
+        self._is_timed &= packet.pts is not None and all(each.packet.pts is not None for each in self._ahead)
+        # Frames that follow a keyframe in the file but come before it on screen refer to what went before.
+        if packet.is_keyframe and self._held and all(each.time_s > time_s for each in self._ahead):
+            self._held, self._held_bytes = [], 0
+            self._restart()
+        later = bisect.bisect_right(self._times_s, time_s)
+        replaced_s = self._times_s[later] if later < len(self._times_s) else math.inf
+        is_first = later == 1 and self._latest_s is None
+        is_wanted = not self._is_timed or self._next_wanted(-math.inf if is_first else time_s - 1e-6) < replaced_s - 1e-6
+        if not is_wanted and self._held_bytes < MAX_HELD_BYTES:
+            self._held.append(timed)
+            self._held_bytes += packet.size
+            return
+        self._decoder.skip_frame = "NONREF"
+        for each in self._held:
+            self._decode(each)
+        self._held, self._held_bytes = [], 0
+        self._decoder.skip_frame = "DEFAULT"
+        self._decode(timed)
+        if self._effort == "keyframes":
+            self._restart()
+
+    def _restart(self) -> None:
+        self._decode(None)
+        self._decoder.flush_buffers()
+
+    def _decode(self, timed: Timed | None) -> None:
+        if timed is None and not self.packets_decoded:
+            return
+        self.packets_decoded += timed is not None
+        try:
+            frames = self._decoder.decode(timed and timed.packet)
+        except av.FFmpegError as error:
+            if timed and self._latest_s is not None:  # A recording often starts between keyframes.
+                self._demuxer.report(timed.time_s, f"a picture cannot be decoded ({error.strerror})")
+            return
+        for frame in frames:
+            stamp = frame.pts if self._demuxer.media.format not in _NO_PRESENTATION_TIMES else frame.dts
+            if stamp is not None:
+                time_s = self._demuxer.seconds(self.stream.index, stamp)
+            elif self._latest_s is not None:
+                time_s = self._latest_s + 1 / (self._demuxer.media.frame_rate or 25)
+            else:
+                time_s = timed.time_s if timed else 0.0
+            if frame.is_corrupt and self._latest_s is not None:
+                self._demuxer.report(time_s, "a picture is incomplete")
+            self._latest_s = time_s
+            # Only the last frame before a wanted time can be shown, so the others need not wait in memory.
+            if self._decoded and self._next_wanted(self._decoded[-1][0] - 1e-6) >= time_s - 1e-6:
+                self._decoded.pop()
+            self._decoded.append((time_s, frame))

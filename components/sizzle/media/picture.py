@@ -1,0 +1,106 @@
+"""A decoded frame as a player shows it: upright, with square pixels, in standard-range RGB."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import av
+import numpy as np
+from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.stream import VideoStream
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+_PQ, _HLG = 16, 18  # Transfer characteristics, as ITU-T H.273 numbers them.
+_UNSPECIFIED = 2
+_WHITE_NITS = 203  # Diffuse white in HDR (ITU-R BT.2408).
+_KNEE = 0.7
+_BT2020_TO_BT709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
+)
+
+
+@dataclass(frozen=True)
+class _Orientation:
+    transposed: bool = False
+    mirrored: bool = False
+    flipped: bool = False
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame | None) -> "_Orientation":
+        if frame is None or (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+            return cls()
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # (x, y) goes to (ax + cy, bx + dy).
+        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+
+    def apply(self, pixels: Pixels) -> Pixels:
+        pixels = pixels.swapaxes(0, 1) if self.transposed else pixels
+        return pixels[:: -1 if self.flipped else 1, :: -1 if self.mirrored else 1]
+
+
+def displayed_size(stream: VideoStream, frame: av.VideoFrame | None) -> tuple[int, int]:
+    width, height = (frame.width, frame.height) if frame else (stream.width, stream.height)
+    width, height = max(round(width * (stream.sample_aspect_ratio or 1)), 1), max(height, 1)
+    return (height, width) if _Orientation.of(frame).transposed else (width, height)
+
+
+class Viewer:
+    """Shows the frames of one stream. They may change size midway."""
+
+    def __init__(self, stream: VideoStream) -> None:
+        self._stream = stream
+        self._first_size = (stream.width, stream.height, stream.sample_aspect_ratio)
+        self._orientation: _Orientation | None = None
+        self._reformatter = VideoReformatter()
+
+    def _orientation_of(self, frame: av.VideoFrame) -> _Orientation:
+        self._orientation = self._orientation or _Orientation.of(frame)
+        return self._orientation
+
+    def aspect(self, frame: av.VideoFrame) -> float:
+        """Width over height, as displayed."""
+        *size, pixel_aspect = self._first_size
+        if size != [frame.width, frame.height]:
+            pixel_aspect = self._stream.codec_context.sample_aspect_ratio
+        aspect = float(frame.width * (pixel_aspect or 1) / frame.height)
+        return 1 / aspect if self._orientation_of(frame).transposed else aspect
+
+    def scaled(self, frame: av.VideoFrame, width: int, height: int, interpolation: str = "BILINEAR") -> Pixels:
+        """(height, width, 3): the whole picture."""
+        orientation = self._orientation_of(frame)
+        if orientation.transposed:
+            width, height = height, width
+        is_hdr = frame.color_trc in (_PQ, _HLG)
+        # Where a file does not say, players take HD for BT.709 and the rest for BT.601.
+        assumed = Colorspace.ITU709 if frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) > 576 else None
+        pixels = self._reformatter.reformat(
+            frame, width, height, "rgb48le" if is_hdr else "rgb24", assumed, interpolation=interpolation, threads=1
+        ).to_ndarray()
+        return orientation.apply(_tone_mapped(pixels, frame.color_trc) if is_hdr else pixels)
+
+    def square(self, frame: av.VideoFrame, short_side: int, size: int, interpolation: str = "BILINEAR") -> Pixels:
+        """(size, size, 3): the centre of the picture, after its short side is scaled to `short_side`."""
+        aspect = min(max(self.aspect(frame), 1 / 16), 16)
+        width, height = int(short_side * max(aspect, 1)), int(short_side * max(1 / aspect, 1))
+        top, left = (height - size) // 2, (width - size) // 2
+        return self.scaled(frame, width, height, interpolation)[top : top + size, left : left + size].copy()
+
+
+@cache
+def _light_of_codes(transfer: int) -> NDArray[np.float32]:
+    """The light of each 16-bit code, where diffuse white is 1 (ITU-R BT.2100)."""
+    code = np.linspace(0, 1, 1 << 16)
+    if transfer == _PQ:
+        power = code ** (32 / 2523)
+        nits = 10_000 * (np.maximum(power - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * power)) ** (8192 / 1305)
+    else:
+        scene = np.where(code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12)
+        nits = 1000 * scene**1.2
+    return (nits / _WHITE_NITS).astype(np.float32)
+
+
+def _tone_mapped(codes: NDArray, transfer: int) -> Pixels:
+    """Light up to the knee is kept, and what is brighter is eased into the range that is left."""
+    light = np.maximum(_light_of_codes(transfer)[codes] @ _BT2020_TO_BT709.T, 0)
+    over = np.maximum(light - _KNEE, 0)
+    light += over * (1 - _KNEE) / (over + 1 - _KNEE) - over
+    return (255 * np.maximum(light, 0) ** (1 / 2.4) + 0.5).astype(np.uint8)

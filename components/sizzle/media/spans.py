@@ -1,0 +1,36 @@
+"""Cutting a video into spans: the pieces of work that can be decoded apart."""
+
+import bisect
+from collections.abc import Collection, Sequence
+
+from sizzle.media.windows import Span
+from sizzle.timeline import Grid
+
+MAX_RUN_UP_S = 15.0  # The most that is decoded twice where two spans meet.
+
+
+def entry_windows(keyframes_s: Sequence[float], claimed_s: float | None, grid: Grid) -> list[int]:
+    """The windows at which a span may start: the first, and those that closely follow a keyframe."""
+    entries = [0]
+    for window in range(1, grid.window_count(claimed_s or 0)):
+        before = bisect.bisect_right(keyframes_s, window * grid.window_s)
+        if before and window * grid.window_s - keyframes_s[before - 1] <= MAX_RUN_UP_S:
+            entries.append(window)
+    return entries
+
+
+def cut_spans(entries: Sequence[int], most_windows: int, done: Collection[int] = (), last: int | None = None) -> list[Span]:
+    """Spans that cover every window but those `done`, each of at most `most_windows` where `entries` allow.
+
+    `last` is the video's last window, where an earlier run has found it.
+    """
+    spans: list[Span] = []
+    for first, stop in zip(entries, [*entries[1:], None], strict=True):
+        while first in done and first != stop:
+            first += 1
+        if first == stop or (last is not None and first > last):
+            continue
+        if spans and spans[-1].stop == first and (stop or first + 1) - spans[-1].first <= most_windows:
+            first = spans.pop().first
+        spans.append(Span(first, stop))
+    return spans

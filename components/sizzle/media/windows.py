@@ -1,0 +1,130 @@
+"""Decoding a span of a video, once, into the windows that extractors take."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sizzle.media.container import open_container
+from sizzle.media.demux import Demuxer
+from sizzle.media.frames import Effort, FrameReader
+from sizzle.media.picture import Pixels, Viewer
+from sizzle.media.probe import Media
+from sizzle.media.sound import Sound
+from sizzle.media.tracks import SETTLE_S, SoundReader
+from sizzle.timeline import LEAD_S, SAMPLE_RATE_HZ, SLIVER_S, TAIL_S, Grid
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """Which pictures an encoder takes: evenly spaced in each clip, scaled, and cropped to a square."""
+
+    frames_per_clip: int
+    size: int
+    short_side: int
+    interpolation: str = "BILINEAR"
+
+
+@dataclass(frozen=True)
+class Pictures:
+    distinct: Pixels  # (pictures, size, size, 3)
+    shown: NDArray[np.intp]  # (clips, frames_per_clip): which picture is on screen at each sampled time.
+
+
+@dataclass(frozen=True)
+class Window:
+    index: int
+    edges_s: NDArray[np.float64]  # Of its clips.
+    is_last: bool
+    pictures: Pictures | None
+    sound: Sound | None  # With LEAD_S before the window and TAIL_S after it.
+    damage: str
+
+    @property
+    def start_s(self) -> float:
+        return float(self.edges_s[0])
+
+    @property
+    def end_s(self) -> float:
+        return float(self.edges_s[-1])
+
+
+@dataclass(frozen=True)
+class Span:
+    """Windows `first` to `stop`. The span that holds the end of the video has no `stop`, as a header may be wrong."""
+
+    first: int = 0
+    stop: int | None = None
+
+
+def decode_windows(
+    file: BinaryIO,
+    media: Media,
+    grid: Grid,
+    span: Span,
+    *,
+    sampling: Sampling | None,
+    with_sound: bool,
+    effort: Effort = "exact",
+    on_read: Callable[[], object] = lambda: None,
+) -> Iterator[Window]:
+    """The windows of `span` that the video turns out to have. Without `sampling`, no picture is decoded."""
+    sampling = sampling if media.has_video else None
+    streams = [*([media.lead_stream] if sampling else []), *(media.audio_streams if with_sound else [])]
+    with open_container(file, on_read) as (container, check_storage):
+        demuxer = Demuxer(container, check_storage, media, streams, span.first * grid.window_s - LEAD_S - 2 * SETTLE_S)
+        sampler = _Sampler(demuxer, grid, sampling, span, effort) if sampling else None
+        sounds = SoundReader(demuxer) if with_sound and media.has_audio else None
+        for index in itertools.count(span.first) if span.stop is None else range(span.first, span.stop):
+            edges_s = (index * grid.clips_per_window + np.arange(grid.clips_per_window + 1)) * grid.clip_s
+            pictures = sampler.pictures(index) if sampler else None
+            if index and not demuxer.reaches(edges_s[0] + SLIVER_S):
+                return
+            sound = None
+            if sounds:
+                samples = sounds.read(edges_s[0] - LEAD_S, edges_s[-1] + TAIL_S)
+                sound = Sound(samples, SAMPLE_RATE_HZ, round((edges_s[0] - LEAD_S) * SAMPLE_RATE_HZ))
+            is_last = not demuxer.reaches(edges_s[-1] + SLIVER_S)
+            damage, demuxer.damage = demuxer.damage, ""
+            if is_last:
+                edges_s = grid.clip_edges_s(round(demuxer.end_s, 6))[index * grid.clips_per_window :]
+                damage = demuxer.shortfall() or damage
+            if pictures:
+                shown = pictures.shown[: len(edges_s) - 1]
+                pictures = Pictures(pictures.distinct[: shown.max() + 1], shown)
+            yield Window(index, edges_s, is_last, pictures, sound, damage)
+            if is_last:
+                return
+
+
+class _Sampler:
+    """Sample k of a video is taken at (k + 1/2) steps."""
+
+    def __init__(self, demuxer: Demuxer, grid: Grid, sampling: Sampling, span: Span, effort: Effort) -> None:
+        self._sampling = sampling
+        self._step_s = grid.clip_s / sampling.frames_per_clip
+        self._per_window = grid.clips_per_window * sampling.frames_per_clip
+        self._first_s = (span.first * self._per_window + 0.5) * self._step_s
+        self._frames = FrameReader(demuxer, self._next_wanted, effort)
+        self._viewer = Viewer(self._frames.stream)
+
+    def _next_wanted(self, time_s: float) -> float:
+        return self._first_s if time_s <= self._first_s else (math.ceil(time_s / self._step_s - 0.5) + 0.5) * self._step_s
+
+    def pictures(self, window: int) -> Pictures:
+        sampling, previous = self._sampling, None
+        distinct = np.zeros((self._per_window, sampling.size, sampling.size, 3), np.uint8)  # Black, if none decodes.
+        shown = np.zeros(self._per_window, np.intp)
+        count = 0
+        for sample in range(self._per_window):
+            frame = self._frames.at((window * self._per_window + sample + 0.5) * self._step_s)
+            if not sample or frame is not previous:
+                if frame:
+                    distinct[count] = self._viewer.square(frame, sampling.short_side, sampling.size, sampling.interpolation)
+                count += 1
+            shown[sample], previous = count - 1, frame
+        return Pictures(distinct[:count], shown.reshape(-1, sampling.frames_per_clip))
