@@ -1,4 +1,4 @@
-"""Speed of the 27 perceptual features, and how their loudness follows MoSQITo's on real sound.
+"""Speed of the 27 perceptual features, and how they agree on real sound with MoSQITo and a literal Teager filter.
 
 python -m benchmarks.perceptual
 """
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from sizzle.media.sound import Sound
-from sizzle.perceptual.features import LOUDNESS, perceptual_features
+from sizzle.perceptual.features import LOUDNESS, TEAGER, perceptual_features
 from sizzle.timeline import FRAME_HOP_S, LEAD_S, MAX_WINDOW_S, SAMPLE_RATE_HZ, TAIL_S, frames_before
 
 EXCERPTS = {"wannaworktogether.mp4": 20, "tears_of_steel_battle.webm": 30, "big_buck_bunny.mp4": 200}
@@ -46,6 +46,21 @@ def mosqito_loudness(samples: NDArray[np.float32]) -> NDArray[np.float64]:
     return np.interp(centres_s, np.arange(len(sone)) * 0.002, sone)
 
 
+def literal_teager(samples: NDArray[np.float32], frames: range) -> NDArray[np.float64]:
+    """(frames, 25) the plain way: filter every sample in float64, apply the operator, average under the window."""
+    time_s = np.arange(-300, 301) / SAMPLE_RATE_HZ
+    energies = np.empty((len(frames), 25))
+    for band in range(25):
+        carrier = np.cos(2 * np.pi * (band + 0.5) * 882 * time_s)
+        gabor = np.exp(-((np.pi * 441 * time_s) ** 2) / np.log(2)) * carrier
+        y = np.convolve(samples, gabor / (gabor @ carrier), "same")
+        energy = y**2 - np.roll(y, 1) * np.roll(y, -1)
+        for row, frame in enumerate(frames):
+            first = round((frame - 0.5) * 661.5)
+            energies[row, band] = np.average(energy[first : first + 1323], weights=np.hamming(1323))
+    return energies
+
+
 def main() -> None:
     for name, start_s in EXCERPTS.items():
         sound = read_sound(data_folder() / "videos" / name)
@@ -55,10 +70,13 @@ def main() -> None:
             perceptual_features(window_of(sound, window_s), frames_before(window_s), frames_before(MAX_WINDOW_S))
         speed = len(starts_s) * MAX_WINDOW_S / (time.process_time() - began)
         excerpt = sound.between(start_s, start_s + EXCERPT_S)
-        ours, theirs = features_of(Sound(excerpt, SAMPLE_RATE_HZ))[:, LOUDNESS], mosqito_loudness(excerpt)
+        features = features_of(Sound(excerpt, SAMPLE_RATE_HZ))
+        ours, theirs = features[:, LOUDNESS], mosqito_loudness(excerpt)
+        error_db = np.abs(10 * np.log10(features[2:-2, TEAGER] / literal_teager(excerpt, range(2, len(features) - 2))))
         print(
             f"{name}: {speed:.0f}x real time; loudness r = {np.corrcoef(ours, theirs)[0, 1]:.4f}, "
-            f"median difference {np.median(np.abs(ours / theirs - 1)):.1%}"
+            f"median difference {np.median(np.abs(ours / theirs - 1)):.1%}; "
+            f"Teager error: median {np.median(error_db):.3f} dB, 99th percentile {np.percentile(error_db, 99):.3f} dB"
         )
 
 

@@ -14,6 +14,7 @@ from sizzle.summary.examples import SaliencyExample
 from sizzle.summary.saliency import audible
 
 DIMENSIONS = 3 * len(FEATURE_NAMES)
+PADDING = -DIMENSIONS % 8  # Zeros after each vector: faiss compares half-precision values eight at a time.
 MOST_FRAMES = 1_000_000  # Over four hours. More are thinned evenly, which bounds a model's size and search time.
 PROBES = 8  # Cells searched for 64 neighbours.
 _FRAMES_AT_ONCE = 1 << 14
@@ -53,11 +54,11 @@ class AudioKnn:
                 f"{len(salient):,} reviewed frames that have sound are labelled salient. Add labels of the kind "
                 "`audio` or `highlight` that cover parts of videos with sound."
             )
-        features = np.empty((len(salient), DIMENSIONS), np.float32)
+        features = np.zeros((len(salient), DIMENSIONS + PADDING), np.float32)
         filled = 0
         for each, frames in zip(examples, chosen, strict=True):
             for part in _parts(frames):
-                features[filled : filled + len(part)] = audio_features(each.perceptual, part)
+                features[filled : filled + len(part), :DIMENSIONS] = audio_features(each.perceptual, part)
                 filled += len(part)
         example = np.repeat(np.arange(len(examples), dtype=np.int32), [len(frames) for frames in chosen])
         return cls(_build_index(features), salient, example)
@@ -89,6 +90,7 @@ class AudioKnn:
             selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
             search.sel = selector
             search.nprobe *= 2  # The nearest cells are full of the video that is left out.
+        queries = np.pad(queries, ((0, 0), (0, PADDING)))
         nearest = np.empty((len(queries), count), np.int64)
         short = np.arange(len(queries))
         while len(short):
@@ -100,7 +102,9 @@ class AudioKnn:
 
 def _build_index(features: NDArray[np.float32]) -> faiss.Index:
     cells = max(1, min(len(features) // 200, round(2 * math.sqrt(len(features)))))
-    index = faiss.IndexIVFFlat(faiss.IndexFlatL2(DIMENSIONS), DIMENSIONS, cells)
+    width, half_precision = features.shape[1], faiss.ScalarQuantizer.QT_fp16
+    index = faiss.IndexIVFScalarQuantizer(faiss.IndexFlatL2(width), width, cells, half_precision, faiss.METRIC_L2)
+    index.by_residual = False
     index.cp.niter, index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 8, 32, 1
     index.train(features)
     index.add(features)

@@ -17,6 +17,8 @@ CHAMPION = "champion"
 LABEL_FREE = "label-free"
 SPACES_TAG = "sizzle.spaces"
 CATEGORY_TAG = "sizzle.category"
+RECIPE_TAG = "sizzle.recipe"
+METRICS_TAG = "sizzle.metrics"
 FILES = "files"  # The MLflow model's one artifact: the folder that `load` takes.
 SEEN_FILE = "seen.json"  # In it: the `content_id`s whose labels the model was trained on and chosen on.
 
@@ -63,7 +65,7 @@ class ResolvedModel:
             trained, given = (", ".join(f"{kind} {space}" for kind, space in one.items()) for one in (own, other))
             raise UsageError(
                 f"The model {self.name} was trained on other features ({trained}) than those in use ({given}). "
-                f"Go back to those, train a new model, or score with {LABEL_FREE} (`sizzle models promote {LABEL_FREE}`)."
+                f"Go back to those features, train a new model, or run `sizzle models promote {LABEL_FREE}`."
             )
 
     def _fetch(self, folder: Path) -> None:

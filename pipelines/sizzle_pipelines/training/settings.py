@@ -18,6 +18,7 @@ class FitSettings(Options):
     promote: bool = Field(False, description="Make the model the champion if it does better on validation videos.")
     workers: int = Field(1, ge=1, description="Ray Train workers. One, with no cluster, trains in this process.")
     train_device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes GPUs where there are any.")
+    train_cache_mb: float = Field(2000, ge=0, description="Features that a worker keeps in memory between epochs.")
 
 
 class Range(Options):

@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from benchmarks.perceptual import features_of, mosqito_loudness, window_of
+from benchmarks.perceptual import features_of, literal_teager, mosqito_loudness, window_of
 from benchmarks.words_speech import read_sound
 
 from sizzle.media.sound import Sound
@@ -49,16 +49,7 @@ def test_a_tone_has_the_teager_energy_of_the_formula(band):
 
 def test_teager_energies_match_filtering_sample_by_sample_even_in_weak_bands():
     samples = changing_noise(1) + tone(100, 0.5)[:RATE].astype(np.float32)
-    time_s = np.arange(-300, 301) / RATE
-    literal = np.empty((60, 25))
-    for band in range(25):
-        carrier = np.cos(2 * np.pi * (band + 0.5) * 882 * time_s)
-        gabor = np.exp(-((np.pi * 441 * time_s) ** 2) / np.log(2)) * carrier
-        y = np.convolve(samples, gabor / (gabor @ carrier), "same")
-        energy = y**2 - np.roll(y, 1) * np.roll(y, -1)
-        for row, frame in enumerate(range(2, 62)):
-            first = round((frame - 0.5) * 661.5)
-            literal[row, band] = np.average(energy[first : first + 1323], weights=np.hamming(1323))
+    literal = literal_teager(samples, range(2, 62))
     error_db = np.abs(10 * np.log10(features(samples)[2:62, TEAGER] / literal))
     assert literal.max() / literal.min() > 1e8
     assert np.median(error_db) < 0.02

@@ -1,0 +1,49 @@
+"""`sizzle evaluate`: a model beside the baseline and chance, on videos that it was neither trained nor chosen on."""
+
+import logging
+from dataclasses import dataclass
+
+from sizzle.errors import UsageError
+from sizzle.lake.lake import Lake
+from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.training.dataset import labelled_splits
+from sizzle_pipelines.training.registry import CATEGORY_TAG, resolve
+from sizzle_pipelines.training.scorecard import Score
+from sizzle_pipelines.training.task import task_of
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    model: str | None
+    split: str
+    videos: list[str]
+    scores: dict[str, list[Score]]  # By scorer.
+
+
+def evaluate(lake: Lake, settings: Settings, ref: str | None = None, split: str = "test") -> Evaluated:
+    """With no `ref`, the champion is judged or, if there is none, the newest model."""
+    task = task_of(lake, settings)
+    model = resolve(lake, settings.task, ref)
+    if not ref and not model:
+        try:
+            model = resolve(lake, settings.task, "latest")
+        except UsageError:
+            log.info("The lake has no %s model, so only the baseline is judged.", settings.task)
+    seen: set[str] = set()
+    if model:
+        model.check_spaces(lake.spaces)
+        seen = model.seen("trained_on") | (model.seen("chosen_on") if split == "test" else set())
+    splits = labelled_splits(lake, task.takes, model.version.tags.get(CATEGORY_TAG) if model else None)
+    videos = splits.unseen(split, seen)
+    if model and (left_out := splits.counts[split] - len(videos)):
+        log.warning("%d %s videos are left out: %s was trained or chosen on them.", left_out, split, model.name)
+    if not (by_chance := task.score_random(videos)):
+        raise UsageError(
+            f"There is no unseen {split} video with both labelled and unlabelled moments to judge on. "
+            "Label more videos (`sizzle labels list` shows their splits), or choose another --split."
+        )
+    scores = {model.name: task.score_model(model.folder, videos)} if model else {}
+    scores |= {task.baseline: task.score_baseline(splits, videos), "random": by_chance}
+    return Evaluated(model.name if model else None, split, [video.row["name"] for video in videos], scores)

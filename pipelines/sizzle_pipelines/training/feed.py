@@ -1,0 +1,92 @@
+"""Videos' arrays on their way from the lake's Parquet to a training loop. Reading them needs no torch."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+from safetensors.numpy import load, save
+
+from sizzle.labels.videos import LabelledVideo
+from sizzle.lake.features import KINDS, FeatureStore
+from sizzle_pipelines.settings import Settings
+
+if TYPE_CHECKING:
+    from sizzle.highlights.label_free import LabelFreeScorer
+
+Arrays = dict[str, NDArray[Any]]  # Those that a video has of `visual`, `audio`, `ratings` and the label-free `cue`.
+Read = Callable[[Sequence[int]], Iterator[Arrays]]  # From positions among a job's videos, in the same order.
+
+VIDEOS_PER_TASK = 16
+READ_TASKS = 2
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a worker needs to train: no features, only where they are."""
+
+    features: FeatureStore
+    settings: Settings
+    videos: Sequence[LabelledVideo]  # The training videos, then the validation videos.
+    n_train: int
+
+    @cached_property
+    def _label_free(self) -> "LabelFreeScorer":
+        from sizzle.highlights.label_free import label_free_scorer
+
+        return label_free_scorer(self.settings)
+
+    def arrays(self, position: int) -> Arrays:
+        video, spaces = self.videos[position], self.features.spaces
+        needs_cue = not len(video.labels) and spaces.perceptual is not None
+        features = self.features.read(video.row, KINDS if needs_cue else ("visual", "audio"))
+        arrays = {
+            "visual": features.visual_embeddings,
+            "audio": features.audio_embeddings,
+            "ratings": video.ratings(spaces.clip_s) if len(video.labels) else None,
+            "cue": self._label_free.score(features) if needs_cue else None,
+        }
+        return {name: array for name, array in arrays.items() if array is not None}
+
+    def read_here(self, positions: Sequence[int]) -> Iterator[Arrays]:
+        return map(self.arrays, positions)
+
+    def read_with_ray_data(self, positions: Sequence[int]) -> Iterator[Arrays]:
+        """Ray Data reads ahead of the loop. Its tasks reserve no CPU, so the workers that wait cannot starve them.
+
+        Each worker has a dataset of its own. Ray Train's equal split would drop videos, and their order would depend
+        on the number of workers.
+        """
+        import ray.data
+
+        def read(row: dict[str, Any]) -> dict[str, bytes]:
+            return {"arrays": save(self.arrays(positions[row["id"]]))}
+
+        context = ray.data.DataContext.get_current()
+        context.execution_options.preserve_order = True
+        context.enable_progress_bars = False
+        rows = ray.data.range(len(positions), override_num_blocks=-(-len(positions) // VIDEOS_PER_TASK))
+        dataset = rows.map(read, num_cpus=0, compute=ray.data.TaskPoolStrategy(READ_TASKS))
+        return (load(row["arrays"]) for row in dataset.iter_rows())
+
+
+class Cached:
+    """A `Read` that keeps as many videos as fit in `room_mb`, and reads the others each time."""
+
+    def __init__(self, read: Read, room_mb: float) -> None:
+        self._read = read
+        self._held: dict[int, Arrays] = {}
+        self._room_bytes = room_mb * 1e6
+
+    def __call__(self, positions: Sequence[int]) -> Iterator[Arrays]:
+        missing = [position for position in positions if position not in self._held]
+        fresh = self._read(missing) if missing else iter(())
+        for position in positions:
+            if (arrays := self._held.get(position)) is None:
+                arrays = next(fresh)
+                if (size_bytes := sum(array.nbytes for array in arrays.values())) <= self._room_bytes:
+                    self._held[position] = arrays
+                    self._room_bytes -= size_bytes
+            yield arrays
+        next(fresh, None)  # Lets the reader finish and free what it holds.

@@ -1,0 +1,41 @@
+"""What `mlflow.pyfunc.load_model` runs. MLflow stores this file with each model, so that nothing is pickled."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from mlflow.models import set_model
+from mlflow.pyfunc import PythonModel
+
+
+class SizzleModel(PythonModel):
+    """Takes one video's features. An array with no rows stands for what the video lacks."""
+
+    _skip_type_hint_validation = True  # The signature describes the input.
+
+    def load_context(self, context: Any) -> None:
+        self.task, self.folder, self.model = context.model_config["task"], Path(context.artifacts["files"]), None
+
+    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
+        given = {name: array for name, array in model_input.items() if len(array)}
+        return self._score_clips(given) if self.task == "highlights" else self._score_frames(given)
+
+    def _score_clips(self, given: dict[str, Any]) -> dict[str, Any]:
+        from sizzle.highlights.model import HighlightModel
+
+        self.model = self.model or HighlightModel.load(self.folder)
+        return {"score": self.model.score(given.get("visual"), given.get("audio")).scores}
+
+    def _score_frames(self, given: dict[str, Any]) -> dict[str, Any]:
+        from sizzle.summary.classifier import SaliencyClassifier
+        from sizzle.summary.text_knn import COLUMNS
+
+        self.model = self.model or SaliencyClassifier.load(self.folder)
+        words = None
+        if "words" in given:
+            words = pa.table(list(np.ascontiguousarray(given["words"].T)), names=["start_s", "end_s", *COLUMNS])
+        return {"saliency": self.model.fusion.fuse(self.model.confidences(given["perceptual"], words))}
+
+
+set_model(SizzleModel())
