@@ -84,7 +84,9 @@ class FrameReader:
         later = bisect.bisect_right(self._times_s, time_s)
         replaced_s = self._times_s[later] if later < len(self._times_s) else math.inf
         is_first = later == 1 and self._latest_s is None
-        is_wanted = not self._is_timed or self._next_wanted(-math.inf if is_first else time_s - 1e-6) < replaced_s - 1e-6
+        is_wanted = (
+            not self._is_timed or self._next_wanted(-math.inf if is_first else time_s - 1e-6) < replaced_s - 1e-6
+        )
         if not is_wanted and self._held_bytes < MAX_HELD_BYTES:
             self._held.append(timed)
             self._held_bytes += packet.size

@@ -71,7 +71,9 @@ class Viewer:
             width, height = height, width
         is_hdr = frame.color_trc in (_PQ, _HLG)
         # Where a file does not say, players take HD for BT.709 and the rest for BT.601.
-        assumed = Colorspace.ITU709 if frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) > 576 else None
+        assumed = (
+            Colorspace.ITU709 if frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) > 576 else None
+        )
         pixels = self._reformatter.reformat(
             frame, width, height, "rgb48le" if is_hdr else "rgb24", assumed, interpolation=interpolation, threads=1
         ).to_ndarray()

@@ -19,7 +19,9 @@ def entry_windows(keyframes_s: Sequence[float], claimed_s: float | None, grid: G
     return entries
 
 
-def cut_spans(entries: Sequence[int], most_windows: int, done: Collection[int] = (), last: int | None = None) -> list[Span]:
+def cut_spans(
+    entries: Sequence[int], most_windows: int, done: Collection[int] = (), last: int | None = None
+) -> list[Span]:
     """Spans that cover every window but those `done`, each of at most `most_windows` where `entries` allow.
 
     `last` is the video's last window, where an earlier run has found it.

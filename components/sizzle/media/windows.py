@@ -14,19 +14,10 @@ from sizzle.media.demux import Demuxer
 from sizzle.media.frames import Effort, FrameReader
 from sizzle.media.picture import Pixels, Viewer
 from sizzle.media.probe import Media
+from sizzle.media.sampling import Sampling
 from sizzle.media.sound import Sound
 from sizzle.media.tracks import SETTLE_S, SoundReader
 from sizzle.timeline import LEAD_S, SAMPLE_RATE_HZ, SLIVER_S, TAIL_S, Grid
-
-
-@dataclass(frozen=True)
-class Sampling:
-    """Which pictures an encoder takes: evenly spaced in each clip, scaled, and cropped to a square."""
-
-    frames_per_clip: int
-    size: int
-    short_side: int
-    interpolation: str = "BILINEAR"
 
 
 @dataclass(frozen=True)
@@ -113,7 +104,9 @@ class _Sampler:
         self._viewer = Viewer(self._frames.stream)
 
     def _next_wanted(self, time_s: float) -> float:
-        return self._first_s if time_s <= self._first_s else (math.ceil(time_s / self._step_s - 0.5) + 0.5) * self._step_s
+        return (
+            self._first_s if time_s <= self._first_s else (math.ceil(time_s / self._step_s - 0.5) + 0.5) * self._step_s
+        )
 
     def pictures(self, window: int) -> Pictures:
         sampling, previous = self._sampling, None
@@ -124,7 +117,9 @@ class _Sampler:
             frame = self._frames.at((window * self._per_window + sample + 0.5) * self._step_s)
             if not sample or frame is not previous:
                 if frame:
-                    distinct[count] = self._viewer.square(frame, sampling.short_side, sampling.size, sampling.interpolation)
+                    distinct[count] = self._viewer.square(
+                        frame, sampling.short_side, sampling.size, sampling.interpolation
+                    )
                 count += 1
             shown[sample], previous = count - 1, frame
         return Pictures(distinct[:count], shown.reshape(-1, sampling.frames_per_clip))

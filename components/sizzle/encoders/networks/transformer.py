@@ -1,0 +1,45 @@
+"""The parts of a pre-norm transformer, on tensors that are named as the hub's checkpoints name them."""
+
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+from torch.nn import functional
+
+HEAD_WIDTH = 64
+
+
+class Transformer(nn.Module):
+    def __init__(self, path: Path, *prefixes: str) -> None:
+        """Holds the checkpoint's tensors whose names start with one of `prefixes`."""
+        super().__init__()
+        with safe_open(path, "pt") as file:
+            for name in file.keys():  # noqa: SIM118
+                if name.startswith(prefixes):
+                    self.register_buffer(name.replace(".", "/"), file.get_tensor(name).float())
+
+    def tensor(self, name: str) -> Tensor:
+        return getattr(self, name.replace(".", "/"))
+
+    def linear(self, name: str, states: Tensor) -> Tensor:
+        states = states @ self.tensor(f"{name}.weight").T
+        return states + self.tensor(f"{name}.bias") if hasattr(self, f"{name}/bias".replace(".", "/")) else states
+
+    def norm(self, name: str, states: Tensor) -> Tensor:
+        weight = self.tensor(f"{name}.weight")
+        return functional.layer_norm(states, [len(weight)], weight, self.tensor(f"{name}.bias"))
+
+    def attention(self, name: str, queries: Tensor, states: Tensor, *, causal: bool = False) -> Tensor:
+        """(batch, queries, width) attend to (batch, states, width)."""
+        width = len(self.tensor(f"{name}.q_proj.weight"))
+
+        def heads(part: str, source: Tensor) -> Tensor:
+            projected = self.linear(f"{name}.{part}_proj", source)
+            return projected.reshape(source.shape[0], -1, width // HEAD_WIDTH, HEAD_WIDTH).transpose(1, 2)
+
+        scores = heads("q", queries) @ heads("k", states).transpose(2, 3) * HEAD_WIDTH**-0.5
+        if causal:
+            scores = scores + torch.full_like(scores, -torch.inf).triu(1)
+        mixed = (scores.softmax(-1) @ heads("v", states)).transpose(1, 2)
+        return self.linear(f"{name}.out_proj", mixed.reshape(queries.shape[0], -1, width))

@@ -1,0 +1,42 @@
+"""Whisper's encoder, with its log-mel front end."""
+
+from pathlib import Path
+
+import librosa
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sizzle.encoders.networks.transformer import Transformer
+from sizzle.timeline import SPEECH_RATE_HZ
+
+WINDOW, HOP, MELS = 400, 160, 80
+LAYERS = 4
+
+
+class WhisperEncoder(Transformer):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "model.encoder.")
+        fourier = torch.fft.rfft(torch.diag(torch.hann_window(WINDOW, dtype=torch.float64)), dim=0)
+        self.register_buffer("fourier", torch.cat([fourier.real, fourier.imag]).float()[:, None])
+        mels = librosa.filters.mel(sr=SPEECH_RATE_HZ, n_fft=WINDOW, n_mels=MELS)
+        self.register_buffer("mels", torch.tensor(mels).repeat(1, 2)[:, :, None])
+
+    def forward(self, samples: Tensor) -> tuple[Tensor]:
+        """(1, 480000) at 16 kHz to (1, 1500, 384)."""
+        with torch.autocast(samples.device.type, enabled=False):
+            padded = functional.pad(samples[:, None], (WINDOW // 2, WINDOW // 2), mode="reflect")
+            parts = functional.conv1d(padded, self.tensor("fourier"), stride=HOP)[..., :-1]
+            levels = functional.conv1d(parts * parts, self.tensor("mels")).clamp(min=1e-10).log10()
+            states = (torch.maximum(levels, levels.max() - 8) + 4) / 4
+        for stride in (1, 2):
+            weight, bias = (self.tensor(f"model.encoder.conv{stride}.{part}") for part in ("weight", "bias"))
+            states = functional.gelu(functional.conv1d(states, weight, bias, stride, padding=1))
+        states = states.transpose(1, 2) + self.tensor("model.encoder.embed_positions.weight")
+        for index in range(LAYERS):
+            layer = f"model.encoder.layers.{index}"
+            normed = self.norm(f"{layer}.self_attn_layer_norm", states)
+            states = states + self.attention(f"{layer}.self_attn", normed, normed)
+            hidden = functional.gelu(self.linear(f"{layer}.fc1", self.norm(f"{layer}.final_layer_norm", states)))
+            states = states + self.linear(f"{layer}.fc2", hidden)
+        return (self.norm("model.encoder.layer_norm", states),)

@@ -1,0 +1,71 @@
+"""X-CLIP's video and text towers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from sizzle.encoders.networks.resnets import IMAGENET_MEAN, IMAGENET_STD
+from sizzle.encoders.networks.transformer import Transformer
+
+LAYERS = 12
+PATCH, PATCHES = 32, 7
+
+
+class _Tower(Transformer):
+    def feed_forward(self, layer: str, states: Tensor) -> Tensor:
+        hidden = self.linear(f"{layer}.mlp.fc1", self.norm(f"{layer}.layer_norm2", states))
+        return states + self.linear(f"{layer}.mlp.fc2", hidden * (1.702 * hidden).sigmoid())
+
+    def plain_layer(self, layer: str, states: Tensor, *, causal: bool = False) -> Tensor:
+        normed = self.norm(f"{layer}.layer_norm1", states)
+        return self.feed_forward(layer, states + self.attention(f"{layer}.self_attn", normed, normed, causal=causal))
+
+
+class VideoTower(_Tower):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "vision_model.", "visual_projection.", "mit.")
+        # The patches' convolution and the scaling of their pixels, as one matrix that takes bytes.
+        kernel = self.tensor("vision_model.embeddings.patch_embedding.weight").permute(0, 2, 3, 1) / IMAGENET_STD
+        self.register_buffer("patches/weight", kernel.flatten(1).contiguous())
+        self.register_buffer("patches/bias", -(kernel * IMAGENET_MEAN).sum((1, 2, 3)))
+
+    def forward(self, pictures: Tensor, slots: Tensor) -> tuple[Tensor]:
+        """One clip's (pictures, 224, 224, 3) bytes, and which of them each of its 8 frames shows, to (1, 512)."""
+        patches = pictures.reshape(-1, PATCHES, PATCH, PATCHES, PATCH * 3).transpose(2, 3)
+        tokens = self.linear("patches", patches.reshape(-1, PATCHES**2, PATCH * PATCH * 3).float())
+        summary = self.tensor("vision_model.embeddings.class_embedding") + torch.zeros_like(tokens[:, :1])
+        states = torch.cat([summary, tokens], 1) + self.tensor("vision_model.embeddings.position_embedding.weight")
+        states = self.norm("vision_model.pre_layernorm", states)
+        for index in range(LAYERS):
+            states = self._layer(f"vision_model.encoder.layers.{index}", states, slots, is_last=index == LAYERS - 1)
+        frames = self.linear("visual_projection", self.norm("vision_model.post_layernorm", states[:, 0]))[slots][None]
+        integrated = self.plain_layer("mit.encoder.layers.0", frames + self.tensor("mit.position_embedding"))
+        return ((integrated + frames).mean(1),)
+
+    def _layer(self, layer: str, states: Tensor, slots: Tensor, *, is_last: bool) -> Tensor:
+        """Each frame attends to its own tokens and to a message that all frames have had a say in."""
+        messages = self.linear(f"{layer}.message_fc", states[:, 0])[None]
+        normed = self.norm(f"{layer}.message_ln", messages)
+        messages = messages + self.attention(f"{layer}.message_attn", normed, normed[:, slots])
+        normed = self.norm(f"{layer}.layer_norm1", torch.cat([states, messages.transpose(0, 1)], 1))
+        kept = 1 if is_last else -1  # Only the first token of the last layer is ever read.
+        states = (states[:, :1] if is_last else states) + self.attention(f"{layer}.self_attn", normed[:, :kept], normed)
+        return self.feed_forward(layer, states)
+
+
+@torch.inference_mode()
+def embed_texts(path: Path, texts: Sequence[Sequence[int]]) -> NDArray[np.float32]:
+    """(texts, 512) from their tokens."""
+    tower = _Tower(path, "text_model.", "text_projection.")
+    embeddings = []
+    for tokens in texts:
+        states = tower.tensor("text_model.embeddings.token_embedding.weight")[list(tokens)][None]
+        states = states + tower.tensor("text_model.embeddings.position_embedding.weight")[: len(tokens)]
+        for index in range(LAYERS):
+            states = tower.plain_layer(f"text_model.encoder.layers.{index}", states, causal=True)
+        embeddings.append(tower.linear("text_projection", tower.norm("text_model.final_layer_norm", states[0, -1])))
+    return torch.stack(embeddings).numpy()

@@ -1,0 +1,57 @@
+"""PANN Cnn14 (Kong et al., 2020): an embedding and the 527 AudioSet tags of each clip."""
+
+import itertools
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sizzle.encoders.encoder import Columns, Encoder, Network
+from sizzle.encoders.weights import Weights
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from sizzle.media.windows import Window
+
+SAMPLE_RATE_HZ = 32_000
+MIN_SAMPLES = 9920
+# Columns of `tags`, by AudioSet's numbering.
+TAGS = {
+    "speech": 0,
+    "screaming": 14,
+    "laughter": 16,
+    "clapping": 63,
+    "cheering": 66,
+    "applause": 67,
+    "explosion": 426,
+    "gunshot": 427,
+    "silence": 500,
+    "sine wave": 501,
+}
+WEIGHTS = Weights(
+    "panns",
+    ("Cnn14_mAP=0.431.pth",),
+    "0dc499e40e9761ef5ea061ffc77697697f277f6a960894903df3ada000e34b31",
+    url="https://zenodo.org/record/3987831/files/Cnn14_mAP%3D0.431.pth?download=1",
+    advice="Or choose --audio-encoder whisper, which needs only the model hub.",
+)
+
+
+def _load(folder: Path) -> "nn.Module":
+    from sizzle.encoders.networks.cnn14 import Cnn14
+
+    return Cnn14(folder / WEIGHTS.files[0])
+
+
+def _embed(network: Network, window: "Window") -> Columns:
+    assert window.sound
+    sound = window.sound.resampled(SAMPLE_RATE_HZ)
+    clips = [sound.between(*edges_s) for edges_s in itertools.pairwise(window.edges_s)]
+    clips = [np.pad(clip, (0, max(MIN_SAMPLES - len(clip), 0))) for clip in clips]
+    outputs = [network(np.stack(list(alike))) for _, alike in itertools.groupby(clips, len)]
+    embeddings, tags = map(np.concatenate, zip(*outputs, strict=True))
+    return {"embedding": embeddings, "tags": tags}
+
+
+ENCODER = Encoder(WEIGHTS, _load, lambda: (np.zeros((2, SAMPLE_RATE_HZ), np.float32),), _embed)

@@ -1,0 +1,37 @@
+"""ResNet-18 (He et al., 2016; weights by Wightman et al., 2021): the mean embedding of two frames of a clip."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sizzle.encoders.encoder import Columns, Encoder, Network
+from sizzle.encoders.weights import Weights
+from sizzle.media.sampling import Sampling
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from sizzle.media.windows import Window
+
+SAMPLING = Sampling(frames_per_clip=2, size=224, short_side=235, interpolation="BICUBIC")
+WEIGHTS = Weights(
+    "resnet18",
+    ("model.safetensors",),
+    "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    repo="timm/resnet18.a1_in1k",
+)
+
+
+def _load(folder: Path) -> "nn.Module":
+    from sizzle.encoders.networks.resnets import ResNet18
+
+    return ResNet18(folder / WEIGHTS.files[0])
+
+
+def _embed(network: Network, window: "Window") -> Columns:
+    assert window.pictures
+    return {"embedding": network(window.pictures.distinct)[0][window.pictures.shown].mean(axis=1)}
+
+
+ENCODER = Encoder(WEIGHTS, _load, lambda: (np.zeros((2, 224, 224, 3), np.uint8),), _embed, lambda _: SAMPLING)

@@ -1,0 +1,101 @@
+"""Running an encoder's network: in ONNX Runtime on a CPU, which needs no torch, and in torch on a GPU."""
+
+import logging
+import shutil
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sizzle.cache import cached_folder, digest
+from sizzle.encoders.encoder import Encoder, Network
+
+log = logging.getLogger(__name__)
+GRAPH = "model.onnx"
+GRAPH_VERSION = 1  # Raise it when a network's code changes, so that cached graphs are made again.
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: str = "cpu"
+    exact: bool = False
+
+    def precision(self, encoder: Encoder) -> str:
+        if self.exact:
+            return "float32"
+        return "bfloat16" if self.device != "cpu" else "int8" if encoder.int8 else "float32"
+
+    def prepare(self, encoder: Encoder) -> Path:
+        """The folder that `load` takes. The first call fetches and converts the weights."""
+        form = self.precision(encoder) if self.device == "cpu" else "torch"
+
+        def build(folder: Path) -> None:
+            weights = encoder.weights.pull()
+            if form == "torch":
+                for file in encoder.weights.files:
+                    shutil.copyfile(weights / file, folder / file)
+            else:
+                log.info("Preparing the %s network. This is done once.", encoder.name)
+                _export(encoder, weights, folder / GRAPH, int8=form == "int8")
+
+        name = f"{encoder.name}-{form}-{digest(encoder.weights.fingerprint(), encoder.version, GRAPH_VERSION)}"
+        return cached_folder(name, build)
+
+    def load(self, encoder: Encoder, folder: Path, threads: int = 1) -> Network:
+        if self.device == "cpu":
+            return _onnx_network(folder / GRAPH, threads)
+        return torch_network(encoder, folder, self.device, bfloat16=not self.exact)
+
+
+def torch_network(encoder: Encoder, folder: Path, device: str = "cpu", *, bfloat16: bool = False) -> Network:
+    import torch
+
+    module = encoder.load(folder).eval().to(device)
+
+    def network(*inputs: NDArray) -> list[NDArray]:
+        with (
+            torch.inference_mode(),
+            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
+            torch.autocast(torch.device(device).type, torch.bfloat16, enabled=bfloat16),
+        ):
+            outputs = module(*(torch.tensor(each, device=device) for each in inputs))
+        return [each.float().cpu().numpy() for each in outputs]
+
+    return network
+
+
+def _onnx_network(graph: Path, threads: int) -> Network:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    names = [each.name for each in session.get_inputs()]
+
+    def network(*inputs: NDArray) -> list[NDArray]:
+        return session.run(None, dict(zip(names, map(np.ascontiguousarray, inputs), strict=True)))
+
+    return network
+
+
+def _export(encoder: Encoder, weights: Path, graph: Path, *, int8: bool) -> None:
+    import torch
+
+    inputs = {f"input_{index}": torch.tensor(each) for index, each in enumerate(encoder.example())}
+    varying = {name: {axis: f"{name}_{axis}" for axis in range(min(each.ndim, 2))} for name, each in inputs.items()}
+    module = encoder.load(weights).eval()
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            module, tuple(inputs.values()), graph, input_names=list(inputs), dynamic_axes=varying, dynamo=False
+        )
+    if int8:
+        from onnxruntime.quantization import quantize_dynamic
+
+        logging.disable(logging.WARNING)  # It advises a step that this graph does not need.
+        try:
+            # Seven bits for weights, or sums would saturate on processors without VNNI.
+            quantize_dynamic(graph, graph, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
+        finally:
+            logging.disable(logging.NOTSET)

@@ -1,0 +1,43 @@
+"""The encoder of Whisper tiny (Radford et al., 2023), which hears a whole window, averaged over each clip."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sizzle.encoders.encoder import Columns, Encoder, Network
+from sizzle.encoders.weights import Weights
+from sizzle.timeline import MAX_WINDOW_S, SPEECH_RATE_HZ
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from sizzle.media.windows import Window
+
+SAMPLES = round(MAX_WINDOW_S * SPEECH_RATE_HZ)
+STATE_S = 0.02
+WEIGHTS = Weights(
+    "whisper",
+    ("model.safetensors",),
+    "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",
+    repo="openai/whisper-tiny",
+    advice="Or choose --audio-encoder panns.",
+)
+
+
+def _load(folder: Path) -> "nn.Module":
+    from sizzle.encoders.networks.whisper import WhisperEncoder
+
+    return WhisperEncoder(folder / WEIGHTS.files[0])
+
+
+def _embed(network: Network, window: "Window") -> Columns:
+    assert window.sound
+    heard = window.sound.resampled(SPEECH_RATE_HZ).between(window.start_s, window.end_s)[:SAMPLES]
+    states = network(np.pad(heard, (0, SAMPLES - len(heard)))[None])[0][0]
+    edges = np.round((window.edges_s - window.start_s) / STATE_S).astype(int)
+    means = [states[first : max(stop, first + 1)].mean(axis=0) for first, stop in zip(edges, edges[1:], strict=False)]
+    return {"embedding": np.stack(means)}
+
+
+ENCODER = Encoder(WEIGHTS, _load, lambda: (np.zeros((1, SAMPLES), np.float32),), _embed)
