@@ -9,6 +9,7 @@ from sizzle.options import Options
 
 Architecture = Literal["bimodal", "visual", "audio", "early", "late"]
 Attention = Literal["disentangled", "classic"]
+Precision = Literal["auto", "float32", "bfloat16"]
 Alpha = tuple[Annotated[float, Field(ge=0)], ...]
 
 
@@ -29,6 +30,12 @@ class Recipe(Options):
     learning_rate: float = 5e-5
     epochs: int = 30
     batch_videos: int = 1
+    train_precision: Precision = "auto"
+
+    @property
+    def per_category(self) -> bool:
+        """Whether a benchmark trains one model for each category, or one for them all."""
+        return self.name == "paper"
 
     @property
     def needs_labels(self) -> bool:
@@ -62,6 +69,9 @@ class RecipeSettings(Options):
     learning_rate: float | None = Field(None, gt=0, description="Adam's learning rate.")
     epochs: int | None = Field(None, ge=1, description="Passes over the training videos.")
     batch_videos: int | None = Field(None, ge=1, description="Videos in one update, over all workers.")
+    train_precision: Precision = Field(
+        "auto", description="Of matrix products in training. `auto` is bfloat16 on a GPU that has it, else float32."
+    )
 
     @model_validator(mode="after")
     def _alpha_is_on_the_simplex(self) -> Self:

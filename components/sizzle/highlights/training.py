@@ -96,7 +96,9 @@ class Trainer:
         batch = Batch.of(examples, self.widths, device)
         targets = padded([example.targets for example in examples if example.targets is not None], device)
         reviewed = padded([np.ones(e.n_clips) if e.reviewed is None else e.reviewed for e in examples], device)
-        mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        mixed = self.recipe.train_precision == "bfloat16"
+        if self.recipe.train_precision == "auto" and device.type == "cuda":
+            mixed = torch.cuda.is_bf16_supported(including_emulation=False)
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             logits, _ = self.network(batch)
         return weighted_cross_entropy(logits.float(), targets, reviewed, self.recipe.w_p).sum()
