@@ -1,5 +1,6 @@
 """The encoder of Whisper tiny (Radford et al., 2023), which hears a whole window, averaged over each clip."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,7 @@ def _embed(network: Network, window: "Window") -> Columns:
     heard = window.sound.resampled(SPEECH_RATE_HZ).between(window.start_s, window.end_s)[:SAMPLES]
     states = network(np.pad(heard, (0, SAMPLES - len(heard)))[None])[0][0]
     edges = np.round((window.edges_s - window.start_s) / STATE_S).astype(int)
-    means = [states[first : max(stop, first + 1)].mean(axis=0) for first, stop in zip(edges, edges[1:], strict=False)]
+    means = [states[first : max(stop, first + 1)].mean(axis=0) for first, stop in pairwise(edges)]
     return {"embedding": np.stack(means)}
 
 

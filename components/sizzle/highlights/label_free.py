@@ -1,0 +1,83 @@
+"""Scoring clips with no labels: a blend of the cues that a video has, held down where its picture is dull."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from sizzle.cache import digest
+from sizzle.highlights import cues
+from sizzle.highlights.cues import Curve
+from sizzle.highlights.prompts import Prompts
+from sizzle.lake.features import VideoFeatures
+from sizzle.timeline import Grid
+
+VERSION = 1  # Raise it with anything that changes the scores.
+WEIGHTS = {"sound": 0.4, "motion": 0.3, "picture": 0.3}
+SPEECH_GAIN, EVENT_GAIN = 0.25, 0.5  # How much of the way to 1 each can lift a clip. Their absence costs nothing.
+DULL_KEEPS, FROZEN_KEEPS = 0.15, 0.5
+FIRES_AT = 0.4
+
+
+@dataclass(frozen=True)
+class Assessment:
+    scores: Curve
+    cues: dict[str, Curve]
+
+    def reasons(self, clips: slice) -> list[str]:
+        """The cues that fired in these clips, strongest first, or else the strongest."""
+        strengths = {name: curve[clips].max() for name, curve in self.cues.items()}
+        ranked = sorted((name for name in strengths if strengths[name] > 0), key=lambda name: -strengths[name])
+        return [name for name in ranked if strengths[name] >= FIRES_AT] or ranked[:1]
+
+
+@dataclass(frozen=True)
+class LabelFreeScorer:
+    prompts: Prompts | None  # None unless the visual features are X-CLIP's.
+
+    def score(self, features: VideoFeatures) -> Curve:
+        return self.assess(features).scores
+
+    def assess(self, features: VideoFeatures) -> Assessment:
+        edges_s = Grid(features.clip_s).clip_edges_s(features.duration_s)
+        found: dict[str, Curve] = {}
+        kept = np.ones(len(edges_s) - 1)
+        if features.perceptual is not None:
+            found["sound"] = cues.sound(features.perceptual, edges_s)
+        if features.visual is not None:
+            frozen, dull = cues.frozen(features.visual), cues.blank(features.visual)
+            found["motion"] = cues.motion(features.visual)
+            if self.prompts and (embeddings := features.visual_embeddings) is not None:
+                good, like_credits = self.prompts.shares(embeddings)
+                found["picture"] = good * (1 - frozen)
+                dull = np.maximum(like_credits, dull / 2)  # A dark scene looks blank, but X-CLIP can tell.
+            if frozen.min() < 1:  # Under a picture that never moves, as a podcast's, the sound decides alone.
+                kept = (1 - (1 - DULL_KEEPS) * dull) * (1 - (1 - FROZEN_KEEPS) * frozen)
+        scores = sum(WEIGHTS[name] * curve for name, curve in found.items()) + np.zeros_like(kept)
+        scores /= 1 if self.prompts else 1 - WEIGHTS["picture"]
+        if len(features.words):
+            found["speech"] = cues.speech(features.words, edges_s)
+            scores += (1 - scores) * SPEECH_GAIN * found["speech"]
+        if features.audio is not None and "tags" in features.audio.column_names:
+            found |= (events := cues.sound_events(features.audio))
+            scores += (1 - scores) * EVENT_GAIN * np.max(list(events.values()), axis=0)
+        return Assessment((scores * kept).clip(0, 1), found)
+
+
+class _Choices(Protocol):
+    @property
+    def visual_encoder(self) -> str: ...
+    @property
+    def audio_encoder(self) -> str: ...
+    @property
+    def prompts(self) -> tuple[str, ...]: ...
+
+
+def label_free_name(settings: _Choices) -> str:
+    """Its scores compare only where the encoders and prompts are the same, so they are part of its version."""
+    prompts = f"-{digest(settings.prompts, length=6)}" if settings.prompts else ""
+    return f"label-free/{VERSION}-{settings.visual_encoder}-{settings.audio_encoder}{prompts}"
+
+
+def label_free_scorer(settings: _Choices) -> LabelFreeScorer:
+    return LabelFreeScorer(Prompts.of(settings.prompts) if settings.visual_encoder == "xclip" else None)

@@ -1,0 +1,56 @@
+"""From one video's features to its clip scores, highlights and summaries."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sizzle.highlights.label_free import LabelFreeScorer
+from sizzle.highlights.selection import Highlight, find_highlights
+from sizzle.highlights.settings import HighlightSettings
+from sizzle.lake.features import VideoFeatures
+from sizzle.summary.settings import SummarySettings
+from sizzle.summary.summarize import Summary, summarize
+from sizzle.timeline import Grid
+
+if TYPE_CHECKING:
+    from sizzle.highlights.model import HighlightModel
+    from sizzle.summary.classifier import SaliencyClassifier
+
+LIFELESS = 0.01  # Under this label-free score throughout, a video is still and silent.
+
+
+@dataclass(frozen=True)
+class Moments:
+    edges_s: NDArray[np.float64]  # (clips + 1,)
+    scores: NDArray[np.float64]  # (clips,)
+    sentinel_attention: NDArray[np.float64] | None
+    highlights: list[Highlight]
+    summaries: list[Summary]
+    cue_spread: float  # How much its label-free scores differ, which tells whether a model's should.
+
+
+@dataclass(frozen=True)
+class Scorer:
+    label_free: LabelFreeScorer
+    highlight_settings: HighlightSettings
+    summary_settings: SummarySettings
+    model: "HighlightModel | None" = None
+    classifier: "SaliencyClassifier | None" = None
+
+    def score(self, features: VideoFeatures) -> Moments:
+        edges_s = Grid(features.clip_s).clip_edges_s(features.duration_s)
+        assessment = self.label_free.assess(features)
+        scores, sentinel_attention = assessment.scores, None
+        if self.model:
+            learned = self.model.score(features.visual_embeddings, features.audio_embeddings)
+            scores, sentinel_attention = learned.scores, learned.sentinel_attention
+        highlights, summaries = [], []
+        if assessment.scores.max() >= LIFELESS and np.isfinite(scores).all():
+            highlights = find_highlights(scores, edges_s, features.words, assessment.reasons, self.highlight_settings)
+        if features.perceptual is not None:
+            summaries = summarize(
+                features.perceptual, features.words, features.duration_s, self.summary_settings, self.classifier
+            )
+        return Moments(edges_s, scores, sentinel_attention, highlights, summaries, float(np.ptp(assessment.scores)))
