@@ -110,15 +110,23 @@ def _decay(core: NDArray[np.float32]) -> NDArray[np.float32]:
     transfer = (_LONG_S / _SHORT_S - 1) / _CHARGE_S
     coupled = np.array([[-1 / _SHORT_S - transfer, transfer], [1 / _CHARGE_S, -1 / _CHARGE_S]])
     rates, modes = np.linalg.eig(coupled)
-    (keep, refill), _ = (modes * np.exp(rates * STEP_S) @ np.linalg.inv(modes)).astype(np.float32)
-    charging, draining = np.array([1 - np.exp(-STEP_S / _CHARGE_S), np.exp(-STEP_S / _LONG_S)], np.float32)
+    apart, _ = modes * np.exp(rates * STEP_S) @ np.linalg.inv(modes)
+    together, charging = np.exp(-STEP_S / _LONG_S), 1 - np.exp(-STEP_S / _CHARGE_S)
+    circuit = np.array([apart, [0, together], [0, 1 - charging]], np.float32)
     steps = np.ascontiguousarray(core.reshape(-1, core.shape[-1]).T)
     steps += np.float32(1e-20)  # Keeps the decay out of the slow subnormal numbers.
-    last, memory = np.zeros((2, steps.shape[1]), np.float32)
+    # This loop's time is all in its calls, so they are few and allocate nothing.
+    state, fallen = np.zeros((2, steps.shape[1]), np.float32), np.empty((3, steps.shape[1]), np.float32)
+    (last, memory), (fallen_apart, fallen_together, remembered) = state, fallen
+    share = np.full_like(last, charging)
     for output in steps:
-        np.maximum(output, np.maximum(keep * last + refill * memory, draining * memory), out=output)
-        memory = np.minimum(memory + charging * (output - memory), output)
-        last = output
+        circuit.dot(state, fallen)
+        np.maximum(fallen_apart, fallen_together, out=last)
+        np.maximum(last, output, out=last)
+        np.multiply(last, share, out=memory)
+        memory += remembered
+        np.minimum(memory, last, out=memory)
+        output[:] = last
     return np.ascontiguousarray(steps.T).reshape(core.shape)
 
 

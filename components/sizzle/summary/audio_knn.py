@@ -15,6 +15,7 @@ from sizzle.summary.saliency import audible
 
 DIMENSIONS = 3 * len(FEATURE_NAMES)
 PADDING = -DIMENSIONS % 8  # Zeros after each vector: faiss compares half-precision values eight at a time.
+TEAGER_FLOOR = 1e-11  # Near the noise of 16-bit sound in one band.
 MOST_FRAMES = 1_000_000  # Over four hours. More are thinned evenly, which bounds a model's size and search time.
 PROBES = 8  # Cells searched for 64 neighbours.
 _FRAMES_AT_ONCE = 1 << 14
@@ -27,7 +28,7 @@ def audio_features(perceptual: NDArray[np.float32], frames: NDArray[np.intp]) ->
     spread of each in a sound track.
     """
     around = perceptual[np.clip(frames + np.arange(-2, 3)[:, None], 0, len(perceptual) - 1)]
-    around[..., TEAGER] = np.log10(around[..., TEAGER] + 1e-11) / 1.5
+    around[..., TEAGER] = np.log10(around[..., TEAGER] + TEAGER_FLOOR) / 1.5
     around[..., ROUGHNESS] /= 0.3
     around[..., LOUDNESS] = np.log2(around[..., LOUDNESS] + 1)
     return np.hstack([around[2], (around[3] - around[1]) / 2, (around[4] - 2 * around[2] + around[0]) / 4])

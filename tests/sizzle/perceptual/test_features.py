@@ -3,7 +3,20 @@ import sys
 
 import numpy as np
 import pytest
-from benchmarks.perceptual import features_of, literal_teager, mosqito_loudness, window_of
+from benchmarks.perceptual import (
+    ISO_PINK_NOISE_SONE,
+    ISO_TONES,
+    SEMITONES,
+    TIME_S,
+    at_level,
+    features_of,
+    literal_teager,
+    mosqito_loudness,
+    pink_noise,
+    steady,
+    tone,
+    window_of,
+)
 from benchmarks.words_speech import read_sound
 
 from sizzle.media.sound import Sound
@@ -11,23 +24,10 @@ from sizzle.perceptual.features import FEATURE_NAMES, LOUDNESS, ROUGHNESS, TEAGE
 from sizzle.perceptual.roughness import pair_roughness
 
 RATE = 44_100
-TIME = np.arange(round(1.5 * RATE)) / RATE
 
 
 def features(samples):
     return features_of(Sound(np.asarray(samples, np.float32), RATE))
-
-
-def steady(samples):
-    return features(samples)[50:90].mean(axis=0)
-
-
-def tone(hz, amplitude=1.0):
-    return amplitude * np.cos(2 * np.pi * hz * TIME)
-
-
-def at_level(samples, db_spl):
-    return samples / samples.std() * 2e-5 * 10 ** (db_spl / 20)
 
 
 def changing_noise(seconds, seed=0):
@@ -56,7 +56,7 @@ def test_teager_energies_match_filtering_sample_by_sample_even_in_weak_bands():
     assert np.percentile(error_db, 99) < 0.3
 
 
-@pytest.mark.parametrize(("amplitude", "expected"), [(1.0, 0.090379), (0.5, 0.023896)])
+@pytest.mark.parametrize(("amplitude", "expected"), SEMITONES)
 def test_roughness_of_a_semitone_has_the_reference_value(amplitude, expected):
     assert pair_roughness(440, 1.0, 466.16, amplitude) == pytest.approx(expected, abs=1e-6)
     assert pair_roughness(466.16, 1.0, 440, amplitude) == pytest.approx(expected, abs=1e-6)
@@ -68,17 +68,13 @@ def test_one_tone_and_an_octave_are_not_rough():
     assert steady(tone(440) + tone(880))[ROUGHNESS] < 1e-4
 
 
-@pytest.mark.parametrize(("hz", "db_spl", "sone"), [(250, 80, 14.655), (1000, 60, 4.019), (4000, 40, 1.549)])
+@pytest.mark.parametrize(("hz", "db_spl", "sone"), ISO_TONES)
 def test_loudness_of_tones_has_the_iso_values(hz, db_spl, sone):
     assert steady(at_level(tone(hz), db_spl))[LOUDNESS] == pytest.approx(sone, rel=0.03)
 
 
 def test_loudness_of_pink_noise_has_the_iso_value():
-    """The standard's signal is a recording. This one is pink at every frequency that its 10 s can hold."""
-    hz = np.fft.rfftfreq(10 * RATE, 1 / RATE)
-    phases = np.exp(2j * np.pi * np.random.default_rng(0).random(len(hz)))
-    pink = np.fft.irfft(phases * (hz > 0) / np.sqrt(hz + 1e-9))
-    assert features(at_level(pink, 60))[60:, LOUDNESS].mean() == pytest.approx(10.498, rel=0.05)
+    assert steady(at_level(pink_noise(), 60))[LOUDNESS] == pytest.approx(ISO_PINK_NOISE_SONE, rel=0.05)
 
 
 def assert_follows_mosqito(samples):
@@ -89,7 +85,7 @@ def assert_follows_mosqito(samples):
 
 
 def test_loudness_decays_after_short_and_long_bursts_as_in_mosqito():
-    bursts = (np.abs(TIME - 0.05) < 0.005) | (np.abs(TIME - 0.4) < 0.1)
+    bursts = (np.abs(TIME_S - 0.05) < 0.005) | (np.abs(TIME_S - 0.4) < 0.1)
     ours, theirs = assert_follows_mosqito((at_level(tone(1000), 75) * bursts)[: round(0.75 * RATE)])
     np.testing.assert_allclose(ours[[5, 7, 35, 37, 40]], theirs[[5, 7, 35, 37, 40]], rtol=0.08)
 
