@@ -5,33 +5,44 @@ python -m benchmarks.words [alignment] [transcription] [videos] [--speech-model 
 
 import argparse
 import time
+from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-
+import pyarrow as pa
 from benchmarks.perceptual import data_folder
-from benchmarks.words_speech import find_words, matched, read_sound, timit_recordings
+from benchmarks.words_speech import Recording, find_words, matched, read_sound, timit_recordings
+
 from sizzle.media.sound import Sound
+from sizzle.text.cues import Cue
 from sizzle.text.settings import SpeechSettings
 from sizzle.text.words import WordFinder, prepare
 
 VIDEOS = ("wannaworktogether.mp4", "big_buck_bunny.mp4", "tears_of_steel_battle.webm")
 
 
-def on_timit(finder: WordFinder, data: Path, *, subtitles: bool, pauses: bool) -> None:
-    recordings = timit_recordings(data, pauses=pauses)
-    cue = recordings[0].cues[0]
-    first = Sound(recordings[0].sound.between(0, cue.end_s), recordings[0].sound.sample_rate_hz)
-    find_words(finder, first, [cue] if subtitles else None)  # Loads the models.
+def mistimed(cues: list[Cue], by_s: float) -> list[Cue]:
+    """Each change of cue is moved at random, as if it were timed by eye."""
+    changes_s = np.array([cue.start_s for cue in cues[1:]])
+    changes_s += np.random.default_rng(0).uniform(-by_s, by_s, len(changes_s))
+    edges_s = [cues[0].start_s, *changes_s.tolist(), cues[-1].end_s]
+    return [Cue(start_s, end_s, cue.text) for cue, (start_s, end_s) in zip(cues, pairwise(edges_s), strict=True)]
+
+
+def on_timit(name: str, recordings: list[Recording], find: Callable[[Recording], pa.Table]) -> None:
+    first = recordings[0]
+    sound = Sound(first.sound.between(0, first.cues[0].end_s), first.sound.sample_rate_hz)
+    find(Recording(sound, first.cues[:1], []))  # Loads the models.
     started = time.process_time()
-    found = [find_words(finder, each.sound, each.cues if subtitles else None) for each in recordings]
+    found = [find(each) for each in recordings]
     speed = sum(each.sound.end_s for each in recordings) / (time.process_time() - started)
     matches = [matched(words, each.words) for words, each in zip(found, recordings, strict=True)]
     errors_s = np.concatenate([errors_s for _, errors_s in matches])
     edits = [edit for edits, _ in matches for edit in edits]
     count = sum(len(each.words) for each in recordings)
     print(
-        f"{'alignment' if subtitles else 'transcription'}, {'with' if pauses else 'no'} pauses: {speed:.1f}x; "
+        f"{name}: {speed:.1f}x; "
         f"median boundary error {1000 * np.median(errors_s):.1f} ms, {np.mean(errors_s <= 0.05):.1%} within 50 ms; "
         f"{count} words, {len(edits) / count:.1%} wrong: {sum(found is None for _, found in edits)} lost, "
         f"{sum(true is None for true, _ in edits)} added"
@@ -54,11 +65,14 @@ def main() -> None:
     args = parser.parse_args()
     settings = SpeechSettings(speech_model=args.speech_model)
     finder, data = WordFinder(prepare(settings), settings), data_folder()
-    if "alignment" in args.parts:
-        on_timit(finder, data, subtitles=True, pauses=True)
-        on_timit(finder, data, subtitles=True, pauses=False)
-    if "transcription" in args.parts:
-        on_timit(finder, data, subtitles=False, pauses=True)
+    for style, pauses in {"with pauses": True, "without pauses": False}.items():
+        recordings = timit_recordings(data, pauses=pauses)
+        if "alignment" in args.parts:
+            on_timit(f"aligned, {style}", recordings, lambda r: find_words(finder, r.sound, r.cues))
+            on_timit(f"mistimed, {style}", recordings, lambda r: find_words(finder, r.sound, mistimed(r.cues, 0.3)))
+            on_timit(f"spread, {style}", recordings, lambda r: finder.find(None, 0, r.sound.end_s, r.cues))
+        if "transcription" in args.parts:
+            on_timit(f"transcribed, {style}", recordings, lambda r: find_words(finder, r.sound))
     if "videos" in args.parts:
         on_videos(finder, data)
 

@@ -8,7 +8,7 @@ from sizzle.errors import UsageError
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
-    *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
+    *("cp874", "cp932", "cp949", "gb18030", "big5hkscs", "koi8-r", "euc_jis_2004"),
 )
 
 

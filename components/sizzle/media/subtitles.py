@@ -54,7 +54,7 @@ def choose_sidecar(video_name: str, subtitle_names: Iterable[str], settings: Spe
             continue
         *tags, suffix = base.removeprefix(stem).split(".")
         tags = [tag for tag in tags if tag not in NEUTRAL_TAGS and f".{tag}" != video.suffix]
-        if all(map(_language, tags)):
+        if all(tag == settings.subtitle_language.lower() or _language(tag) for tag in tags):
             rank = _language_rank(tags[0] if tags else None, settings)
             ranked.append((rank, SUBTITLE_SUFFIXES.index(f".{suffix}"), len(name), name))
     return min(ranked)[-1] if ranked else None
@@ -91,17 +91,19 @@ def read_cues(data: bytes, name: str) -> list[Cue]:
     check_size(len(data), name)
     text = decode_text(data, name).replace("\ufeff", "").rstrip("\x1a\0")
     text = "\n".join(text.replace("\r\r\n", "\n").splitlines())
-    webvtt = text.lstrip().upper().startswith("WEBVTT")
+    if not text.strip():
+        raise UsageError(f"{name} is empty. Export it again, or remove it.")
+    has_header = text.lstrip().upper().startswith("WEBVTT")
     try:
         with warnings.catch_warnings(action="ignore"):  # They are about styles.
             if _ASS_EVENT.search(text):
                 events = SSAFile.from_string(_ass_events(text, name), "ass").events
             else:
-                webvtt = webvtt or name.lower().endswith(".vtt")
+                webvtt = has_header or name.lower().endswith(".vtt")
                 events = SSAFile.from_string(_subrip(text, name, webvtt), "srt", keep_html_tags=True).events
     except ValueError as error:
         raise UsageError(f"{name} cannot be read as subtitles: {str(error)[:200]}") from error
-    if not events and not webvtt and text.strip():
+    if not events and not has_header:
         raise UsageError(f"{name} has no timed lines such as `00:01:05,500 --> 00:01:07,000`. Use SRT, WebVTT or ASS.")
     return _cues(events, name)
 

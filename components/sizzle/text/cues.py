@@ -11,7 +11,8 @@ from itertools import pairwise
 ADJOINING_S = 0.1  # Cues this close follow each other without a break.
 FASTEST_S_PER_CHARACTER = 0.025  # Nobody speaks faster.
 
-_NOT_SHOWN = re.compile(r"<rt>[^<]*|</?[a-zA-Z][^<>]*>|[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\xad]")
+_INVISIBLE = r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]"
+_NOT_SHOWN = re.compile(rf"<rt>[^<]*|</?[a-zA-Z][^<>]*>|{_INVISIBLE}")
 _DESCRIPTION = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|（[^（）]*）|【[^【】]*】|(?<![\w*])\*[^*\n]+\*(?![\w*])|[♩♪♫♬]")
 _TURN = re.compile(r"^(?:[-–—#]|>>+|\s)+(?!\d)|>>+|\s#$")
 _LABEL = re.compile(r"((?:[\w.'’#-]+ ){0,2}[\w.'’#-]+) ?:(?: |$)")

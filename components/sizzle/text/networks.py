@@ -34,6 +34,7 @@ def converted(weights: Weights, quantization: str) -> Path:
         from transformers.utils import logging
 
         logging.disable_progress_bar()
+        logging.set_verbosity_error()
         TransformersConverter(str(source)).convert(str(folder), quantization=quantization, force=True)
         shutil.copyfile(source / "tokenizer.json", folder / "tokenizer.json")
 
