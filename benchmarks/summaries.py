@@ -62,20 +62,22 @@ def report_cuts(finder: WordFinder, name: str, recordings: Sequence[Recording]) 
         )
 
 
-def report_bangs(finder: WordFinder, recordings: Sequence[Recording]) -> None:
-    """A burst of noise, peaking no higher than the speech, in each of a recording's five longest pauses."""
+def report_bangs(finder: WordFinder, recordings: Sequence[Recording], gain_db: float) -> None:
+    """A burst of noise, peaking `gain_db` above the speech, in each of a recording's five longest pauses."""
     rng, time_s = np.random.default_rng(0), np.arange(round(BANG_S * SAMPLE_RATE_HZ)) / SAMPLE_RATE_HZ
     kept: dict[float, list[bool]] = {rate: [] for rate in RATES}
     for recording in recordings:
         starts_s, ends_s = np.transpose([(word.start_s, word.end_s) for word in recording.words])
         bangs_s = ((starts_s[1:] + ends_s[:-1] - BANG_S) / 2)[np.argsort(starts_s[1:] - ends_s[:-1])[-5:]]
         sound = Sound(recording.sound.samples.copy(), SAMPLE_RATE_HZ)
+        peak = np.abs(sound.samples).max() * 10 ** (gain_db / 20)
         for bang_s in bangs_s:
-            bang = rng.uniform(-0.5, 0.5, len(time_s)) * np.exp(-3 * time_s / BANG_S)
+            bang = rng.uniform(-peak, peak, len(time_s)) * np.exp(-3 * time_s / BANG_S)
             sound.samples[round(bang_s * SAMPLE_RATE_HZ) :][: len(bang)] += bang
         for summary in summarize(*track_of(finder, sound, recording.cues), SummarySettings(summary_rates=RATES)):
             kept[summary.rate] += [any(s.start_s <= b <= s.end_s - BANG_S for s in summary.segments) for b in bangs_s]
-    print("bangs kept whole:", ", ".join(f"{sum(each)} of {len(each)} at rate {rate:g}" for rate, each in kept.items()))
+    counts = (f"{sum(each)} of {len(each)} at rate {rate:g}" for rate, each in kept.items())
+    print(f"bangs at {gain_db:+} dB kept whole:", ", ".join(counts))
 
 
 def track_of(finder: WordFinder, sound: Sound, cues: list[Cue] | None) -> Track:
@@ -148,7 +150,8 @@ def main() -> None:
     recordings = timit_recordings(data_folder())
     report_cuts(finder, "TIMIT", recordings)
     report_cuts(finder, "TIMIT without pauses", timit_recordings(data_folder(), pauses=False))
-    report_bangs(finder, recordings)
+    for gain_db in (6, 0):
+        report_bangs(finder, recordings, gain_db)
     names = (NARRATED, "big_buck_bunny.mp4", "tears_of_steel_battle.webm", "sintel_trailer.mp4", "friday.mp4")
     tracks = {name: report_video(finder, data_folder() / "videos" / name) for name in names}
     report_text(tracks[NARRATED])

@@ -4,12 +4,17 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from benchmarks.perceptual import features_of
+from benchmarks.summaries import cut_depths_s, track_of
+from benchmarks.words_speech import timit_recordings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sizzle.media.sound import Sound
 from sizzle.summary.settings import SummarySettings
+from sizzle.summary.stretches import Stretches
 from sizzle.summary.summarize import summarize
+from sizzle.text.settings import SpeechSettings
+from sizzle.text.words import WordFinder, prepare
 from sizzle.timeline import frames_before
 
 RATES = SummarySettings(summary_rates=(2, 5, 10))
@@ -59,6 +64,16 @@ def test_without_the_correction_words_are_cut(words_of, perceptual_of):
     (summary,) = summarize(perceptual_of(sone), words_of(timed), 120, SummarySettings(summary_boundaries="off"))
     assert len(cut_words(summary, timed)) > 10
     assert length_s(summary) == pytest.approx(24, rel=0.05)
+
+
+def test_cuts_in_real_speech_miss_the_true_words_only_with_the_correction(test_data):
+    speech, recording = SpeechSettings(speech=False), timit_recordings(test_data, count=5)[0]
+    track = track_of(WordFinder(prepare(speech), speech), recording.sound, recording.cues)
+    truth = Stretches(*np.transpose([(word.start_s, word.end_s) for word in recording.words]))
+    options = (RATES, RATES.model_copy(update={"summary_boundaries": "off"}))
+    corrected, raw = (np.mean(cut_depths_s(summarize(*track, each), truth) > 0.05) for each in options)
+    assert corrected < 0.02
+    assert raw > 0.3
 
 
 def test_narration_is_kept_in_sentences_where_the_paper_keeps_scattered_words(words_of, perceptual_of):
