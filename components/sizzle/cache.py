@@ -20,16 +20,12 @@ def cache_root() -> Path:
     return Path(os.environ.get("SIZZLE_CACHE") or default).absolute()
 
 
-def model_folder(name: str) -> Path:
-    return cache_root() / "models" / name
-
-
 def cached_folder(name: str, build: Callable[[Path], object]) -> Path:
     """The folder `name` in the cache, which `build` fills the first time. It appears whole or not at all.
 
     `name` must change with whatever the content depends on: other nodes keep their copies under the same name.
     """
-    folder = model_folder(name)
+    folder = cache_root() / "models" / name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:

@@ -51,14 +51,16 @@ class Method:
         precision = self.runtime.precision(encoder_named(self.encoders[kind]))
         return f"{precision} on {self.device}" + (f", {self.effort} decoding" if kind == "visual" else "")
 
+    def fetch_weights(self) -> None:
+        """Raises WeightsError if some cannot be had."""
+        for name in reversed(self.encoders.values()):
+            encoder_named(name).weights.pull()
+        words.prepare(self.speech)
+
     def prepare(self) -> dict[Kind, Path]:
-        """The folder of each kind's networks. Raises WeightsError, before any conversion, if some cannot be had."""
-        encoders = {kind: encoder_named(name) for kind, name in self.encoders.items()}
-        for kind in ("audio", "visual"):
-            if not self.runtime.is_prepared(encoders[kind]):
-                encoders[kind].weights.pull()
+        """The folder of each kind's networks."""
         folders: dict[Kind, Path] = {"words": words.prepare(self.speech)}
-        return folders | {kind: self.runtime.prepare(encoder) for kind, encoder in encoders.items()}
+        return folders | {kind: self.runtime.prepare(encoder_named(name)) for kind, name in self.encoders.items()}
 
 
 class Encoders:

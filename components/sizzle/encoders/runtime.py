@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from sizzle.cache import cached_folder, digest, model_folder
+from sizzle.cache import cached_folder, digest
 from sizzle.encoders.encoder import Encoder, Network
 
 log = logging.getLogger(__name__)
@@ -27,19 +27,9 @@ class Runtime:
             return "float32"
         return "bfloat16" if self.device != "cpu" else "int8" if encoder.int8 else "float32"
 
-    def _form(self, encoder: Encoder) -> str:
-        return self.precision(encoder) if self.device == "cpu" else "torch"
-
-    def _name(self, encoder: Encoder) -> str:
-        made_from = digest(encoder.weights.fingerprint(), encoder.version, GRAPH_VERSION)
-        return f"{encoder.name}-{self._form(encoder)}-{made_from}"
-
-    def is_prepared(self, encoder: Encoder) -> bool:
-        return model_folder(self._name(encoder)).exists()
-
     def prepare(self, encoder: Encoder) -> Path:
         """The folder that `load` takes. The first call fetches and converts the weights."""
-        form = self._form(encoder)
+        form = self.precision(encoder) if self.device == "cpu" else "torch"
 
         def build(folder: Path) -> None:
             weights = encoder.weights.pull()
@@ -50,7 +40,8 @@ class Runtime:
                 log.info("Preparing the %s network. This is done once.", encoder.name)
                 _export(encoder, weights, folder / GRAPH, int8=form == "int8")
 
-        return cached_folder(self._name(encoder), build)
+        name = f"{encoder.name}-{form}-{digest(encoder.weights.fingerprint(), encoder.version, GRAPH_VERSION)}"
+        return cached_folder(name, build)
 
     def load(self, encoder: Encoder, folder: Path, threads: int = 1) -> Network:
         if self.device == "cpu":

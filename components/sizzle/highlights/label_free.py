@@ -5,14 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from sizzle.cache import digest
 from sizzle.highlights import cues
 from sizzle.highlights.cues import Curve
 from sizzle.highlights.prompts import Prompts
 from sizzle.lake.features import VideoFeatures
 from sizzle.timeline import Grid
 
-VERSION = 1  # Raise it with anything that changes the scores.
 WEIGHTS = {"sound": 0.4, "motion": 0.3, "picture": 0.3}
 SPEECH_GAIN, EVENT_GAIN = 0.25, 0.5  # How much of the way to 1 each can lift a clip. Their absence costs nothing.
 DULL_KEEPS, FROZEN_KEEPS = 0.15, 0.5
@@ -68,15 +66,7 @@ class _Choices(Protocol):
     @property
     def visual_encoder(self) -> str: ...
     @property
-    def audio_encoder(self) -> str: ...
-    @property
     def prompts(self) -> tuple[str, ...]: ...
-
-
-def label_free_name(settings: _Choices) -> str:
-    """Its scores compare only where the encoders and prompts are the same, so they are part of its version."""
-    prompts = f"-{digest(settings.prompts, length=6)}" if settings.prompts else ""
-    return f"label-free/{VERSION}-{settings.visual_encoder}-{settings.audio_encoder}{prompts}"
 
 
 def label_free_scorer(settings: _Choices) -> LabelFreeScorer:

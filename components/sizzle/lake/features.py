@@ -47,7 +47,6 @@ class Stamp:
     inputs: str = ""  # A hash of the audio tracks and subtitles that went in.
     duration_s: float = 0.0
     damage: str = ""
-    remark: str = ""  # What was wrong with the subtitles.
     method: str = ""  # Precision, device and frame skipping.
 
 

@@ -75,6 +75,11 @@ class LocalStore:
                     if file_modes.S_ISREG(stat.st_mode):  # Not a pipe or device, which would block a reader.
                         yield _entry(name if below == "." else f"{below}/{name}", stat)
 
+    def starting_with(self, prefix: str) -> Iterator[Entry]:
+        with _naming_errors("list", self._root):
+            names = [path.name for path in self._root.iterdir() if path.name.startswith(prefix)]
+        return filter(None, map(self.stat, names))
+
     def folders(self, folder: str) -> Iterator[str]:
         return (path.name for path in (self._root / folder).glob("*") if path.is_dir())
 

@@ -90,16 +90,22 @@ class S3Store:
     def uri_of(self, path: str) -> str:
         return f"{self.uri}/{path}"
 
-    def _pages(self, folder: str, **options: Any) -> Iterator[dict[str, Any]]:
-        options |= {"Bucket": self._bucket, "Prefix": self._prefix + (f"{folder.rstrip('/')}/" if folder else "")}
+    def _pages(self, start: str, **options: Any) -> Iterator[dict[str, Any]]:
+        options |= {"Bucket": self._bucket, "Prefix": self._prefix + start}
         while True:
-            yield (page := self._request(folder, lambda _: self._client.list_objects_v2(**options)))
+            yield (page := self._request(start, lambda _: self._client.list_objects_v2(**options)))
             if not page.get("IsTruncated"):
                 return
             options["ContinuationToken"] = page["NextContinuationToken"]
 
     def list(self, folder: str = "", *, on_error: Callable[[str], object] | None = None) -> Iterator[Entry]:
-        for page in self._pages(folder, OptionalObjectAttributes=["RestoreStatus"]):
+        return self._entries(f"{folder}/" if folder else "")
+
+    def starting_with(self, prefix: str) -> Iterator[Entry]:
+        return self._entries(prefix, Delimiter="/")
+
+    def _entries(self, start: str, **options: Any) -> Iterator[Entry]:
+        for page in self._pages(start, OptionalObjectAttributes=["RestoreStatus"], **options):
             for item in page.get("Contents", ()):
                 if not item["Key"].endswith("/"):
                     restored = "RestoreExpiryDate" in item.get("RestoreStatus", {})
@@ -109,7 +115,7 @@ class S3Store:
                     yield Entry(path, item["Size"], modified_at, item["ETag"].strip('"'), archived)
 
     def folders(self, folder: str) -> Iterator[str]:
-        for page in self._pages(folder, Delimiter="/"):
+        for page in self._pages(f"{folder}/", Delimiter="/"):
             yield from (item["Prefix"].rsplit("/", 2)[-2] for item in page.get("CommonPrefixes", ()))
 
     def stat(self, path: str) -> Entry | None:

@@ -33,6 +33,9 @@ class Store(Protocol):
     def list(self, folder: str = "", *, on_error: Callable[[str], object] | None = None) -> Iterator[Entry]:
         """Every file below `folder`. With `on_error`, a part that cannot be listed is reported to it and passed by."""
 
+    def starting_with(self, prefix: str) -> Iterator[Entry]:
+        """The files directly in the root whose names start with `prefix`."""
+
     def folders(self, folder: str) -> Iterator[str]:
         """The names of the folders directly in `folder`."""
 

@@ -64,6 +64,7 @@ class RunSettings(Options):
     max_runtime: Seconds | None = Field(None, description="Start no new work after this long, such as 6h.")
     max_failed: int = Field(0, ge=0, description="How many videos may fail before the exit code is 3.")
     span_s: float = Field(300, ge=1, le=3600, description="The longest stretch of a video that is one piece of work.")
+    publish_every: Seconds = Field(300, description="How often a long run publishes what it has finished.")
     attempts: int = Field(3, ge=1, description="How often a video may crash or hang its worker before it fails.")
     stall_timeout: Seconds = Field(600, gt=0, description="A worker that makes no progress for this long has hung.")
     lease: Seconds = Field(60, ge=1, description="How long an S3 lake stays locked after its writer has died.")

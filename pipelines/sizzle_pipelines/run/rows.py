@@ -1,0 +1,67 @@
+"""The rows of the published tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from sizzle.lake.ids import highlight_id_of
+from sizzle.lake.schemas import TABLES, VIDEOS, Row
+from sizzle_pipelines.run.sources import SourceFile
+
+if TYPE_CHECKING:
+    from sizzle.scoring import Moments
+
+
+def file_row(file: SourceFile) -> Row:
+    """What a listing tells of a video."""
+    return dict.fromkeys(VIDEOS.names) | {
+        "video_id": file.video_id,
+        "uri": file.uri,
+        "source": file.store.uri,
+        "name": file.name,
+        "source_modified_at": file.entry.modified_at,
+        "size_bytes": file.entry.size_bytes,
+        "source_version": file.entry.version,
+        "retry": False,
+    }
+
+
+def scored_tables(video: Row, moments: "Moments", words: pa.Table, summary_uris: Sequence[str]) -> dict[str, pa.Table]:
+    count = len(moments.scores)
+    clips = {
+        "clip_index": np.arange(count, dtype=np.int32),
+        "start_s": moments.edges_s[:-1],
+        "end_s": moments.edges_s[1:],
+        "score": moments.scores,
+        "sentinel_attention": pa.nulls(count) if moments.sentinel_attention is None else moments.sentinel_attention,
+    }
+    highlights = [
+        vars(each) | {"highlight_id": highlight_id_of(video["video_id"], each.start_s, each.end_s)}
+        for each in moments.highlights
+    ]
+    segments = [
+        vars(segment) | {"rate": summary.rate, "summary_uri": uri, "model": video["summary_model"]}
+        for summary, uri in zip(moments.summaries, summary_uris, strict=True)
+        for segment in summary.segments
+    ]
+    tables = {
+        "clips": pa.table(clips),
+        "highlights": pa.Table.from_pylist(highlights),
+        "summary_segments": pa.Table.from_pylist(segments),
+        "words": words.append_column("word_index", pa.array(np.arange(len(words), dtype=np.int32))),
+    }
+    return {name: _filled(name, rows, video) for name, rows in tables.items() if len(rows)}
+
+
+def _filled(name: str, rows: pa.Table, video: Mapping[str, object]) -> pa.Table:
+    """`rows` in the table's schema, with what they lack from the video's own row."""
+    schema = TABLES[name]
+    columns = [
+        rows[field.name].cast(field.type)
+        if field.name in rows.column_names
+        else pa.repeat(pa.scalar(video[field.name], field.type), len(rows))
+        for field in schema
+    ]
+    return pa.table(columns, schema)

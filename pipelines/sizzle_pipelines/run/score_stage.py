@@ -1,0 +1,124 @@
+"""The Ray Data stage that joins a video's spans, stores its features, scores it and renders its summaries."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import pyarrow as pa
+
+from sizzle.extraction import join
+from sizzle.lake.features import KINDS, Kind, MissingFeaturesError, VideoFeatures
+from sizzle.lake.schemas import Row
+from sizzle.scoring import Scorer
+from sizzle_pipelines.run.context import Context
+from sizzle_pipelines.run.probing import Job, Piece
+from sizzle_pipelines.run.rendering import Renderer
+from sizzle_pipelines.run.results import Result, Setback
+from sizzle_pipelines.run.rows import file_row, scored_tables
+from sizzle_pipelines.run.vitals import feature_vitals
+
+
+class ScoreStage:
+    def __init__(self, context: Context) -> None:
+        self._context, self._features = context, context.features
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        scoring, settings = self._context.scoring, self._context.settings
+        assert scoring
+        scorer = Scorer(scoring.label_free, settings, settings)
+        if scoring.model:
+            from sizzle.highlights.model import HighlightModel
+
+            scorer = replace(scorer, model=HighlightModel.load(scoring.model.unpack()))
+        if scoring.saliency_model:
+            from sizzle.summary.classifier import SaliencyClassifier
+
+            scorer = replace(scorer, classifier=SaliencyClassifier.load(scoring.saliency_model.unpack()))
+        return scorer
+
+    def __call__(self, piece: Piece) -> Result:
+        result, started = piece.result, time.process_time()
+        if result.final or result.fatal:
+            return result
+        with result.catching():
+            if self._is_due(piece):
+                with self._context.attempt(result.video_id, "score") as progress:
+                    self._finish(piece, progress)
+                result.final = True
+        result.cpu_s["score"] = time.process_time() - started
+        return result
+
+    def _is_due(self, piece: Piece) -> bool:
+        """Of a video's spans, the first to find them all done goes on."""
+        if piece.stored:
+            return not self._context.is_out_of_time
+        if not piece.job or not piece.span:
+            return bool(piece.job)
+        if not piece.job.staging(self._features).progress().is_complete:
+            return False
+        marker, me = self._context.marker(piece.result.video_id, "joiner"), str(piece.span.first).encode()
+        self._features.store.update(marker, lambda held: None if held else me)
+        return self._features.store.read(marker) == me
+
+    def _finish(self, piece: Piece, progress: Callable[[], None]) -> None:
+        result, scoring = piece.result, self._context.scoring
+        try:
+            if piece.job:
+                video, features = self._assemble(piece.job, progress)
+                result.replaces = piece.job.replaces
+            else:
+                assert piece.stored
+                video, features = piece.stored, self._features.read(piece.stored)
+        except MissingFeaturesError as error:
+            raise Setback("passing", str(error)) from error
+        result.vitals = feature_vitals(result.video_id, features)
+        result.video = video | {"run_id": self._context.run_id}
+        is_sound = all(row["rows"] == row["expected_rows"] and not row["not_finite"] for row in result.vitals)
+        if scoring and is_sound:  # If not, the features gate says why.
+            result.video |= {"model": scoring.model_name, "summary_model": scoring.summary_model_name}
+            moments = self._scorer.score(features)
+            renderer = Renderer(self._context, video, progress)
+            uris = renderer.summaries(moments.summaries, features, piece.job and piece.job.staging(self._features))
+            result.tables = scored_tables(result.video, moments, features.words, uris)
+            result.cue_spread = moments.cue_spread
+
+    def _assemble(self, job: Job, progress: Callable[[], None]) -> tuple[Row, VideoFeatures]:
+        context, store, video_id = self._context, self._features, job.file.video_id
+        tables, stamps = dict[Kind, pa.Table](), []
+        for kind in job.kinds:
+            if kind not in job.missing:
+                tables[kind], stamp = store.table(kind, video_id, job.content_id)
+                stamps.append(stamp)
+        if job.missing:
+            staging = job.staging(store)
+            joined = join(list(staging.read_windows(progress)))
+            assert context.method
+            for kind, table in joined.tables.items():
+                method = context.method.describe(kind)
+                stamps.append(
+                    replace(job.stamp(kind), duration_s=joined.duration_s, damage=joined.damage, method=method)
+                )
+                store.write(kind, video_id, table, stamps[-1])
+            store.store.delete(store.path(kind, video_id) for kind in KINDS if kind not in job.kinds)
+            tables |= joined.tables
+        media, duration_s = job.media, stamps[-1].duration_s
+        if duration_s <= 0:
+            raise Setback("bad", "The file holds nothing that plays.")
+        damage = media.damage or next((stamp.damage for stamp in stamps if stamp.damage), "")
+        video = file_row(job.file) | {
+            "content_id": job.content_id,
+            "status": "partial" if damage else "ok",
+            "error": f"{damage} {job.remark}".strip() or None,
+            "duration_s": duration_s,
+            **{
+                name: getattr(media, name)
+                for name in ("has_video", "has_audio", "width", "height", "frame_rate", "start_timecode")
+            },
+            "visual_encoder": context.settings.visual_encoder,
+            "audio_encoder": context.settings.audio_encoder,
+            "visual_space": store.spaces.visual,
+            "audio_space": store.spaces.audio,
+        }
+        return video, VideoFeatures.from_tables(duration_s, store.spaces.clip_s, tables)

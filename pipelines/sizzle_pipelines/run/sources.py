@@ -1,0 +1,198 @@
+"""Listing sources: which of their files are videos, and which subtitles belong to each."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from sizzle.errors import StorageError, UnavailableError, UsageError
+from sizzle.lake.ids import video_id_of
+from sizzle.lake.lake import RECORD
+from sizzle.lake.storage import Entry, Store, canonical_uri, open_store
+from sizzle.media.subtitles import SUBTITLE_SUFFIXES, choose_sidecar
+from sizzle_pipelines.run.settings import SourceSettings
+from sizzle_pipelines.settings import Settings
+
+log = logging.getLogger(__name__)
+
+MEDIA_SUFFIXES = frozenset(
+    [
+        "3g2",
+        "3gp",
+        "asf",
+        "avi",
+        "divx",
+        "dv",
+        "f4v",
+        "flv",
+        "h264",
+        "h265",
+        "hevc",
+        "ivf",
+        "m2t",
+        "m2ts",
+        "m2v",
+        "m4v",
+        "mkv",
+        "mod",
+        "mov",
+        "mp4",
+        "mpe",
+        "mpeg",
+        "mpg",
+        "mts",
+        "mxf",
+        "nut",
+        "ogm",
+        "ogv",
+        "qt",
+        "rm",
+        "rmvb",
+        "tod",
+        "ts",
+        "vob",
+        "webm",
+        "wmv",
+        "wtv",
+        "y4m",
+        "aac",
+        "ac3",
+        "aif",
+        "aifc",
+        "aiff",
+        "amr",
+        "caf",
+        "eac3",
+        "flac",
+        "m4a",
+        "m4b",
+        "mka",
+        "mp2",
+        "mp3",
+        "oga",
+        "ogg",
+        "opus",
+        "w64",
+        "wav",
+        "weba",
+        "wma",
+    ]
+)
+_OTHER_KINDS = {
+    **dict.fromkeys(("lrv", "lrf", "thm"), "camera proxies"),
+    **dict.fromkeys(("jpg", "jpeg", "png", "gif", "heic", "webp", "tif", "tiff", "dng", "bmp"), "photos"),
+    **dict.fromkeys(("m3u", "m3u8", "mpd", "ffconcat", "pls"), "playlists"),
+}
+_SYSTEM_FOLDERS = ("/.", "/__MACOSX/", "/@eaDir/", "/$RECYCLE.BIN/", "/#recycle/")
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    video_id: str
+    store: Store
+    entry: Entry
+    sidecar: Entry | None = None
+
+    @property
+    def uri(self) -> str:
+        return self.store.uri_of(self.entry.path)
+
+    @property
+    def name(self) -> str:
+        return self.entry.path
+
+    def require_unchanged(self) -> None:
+        now = self.store.stat(self.entry.path)
+        if not now or (now.version, now.size_bytes) != (self.entry.version, self.entry.size_bytes):
+            raise UnavailableError("The file changed while it was read.")
+
+
+@dataclass
+class Listing:
+    files: dict[str, SourceFile] = field(default_factory=dict)  # By `video_id`, before any filter of the settings.
+    whole_sources: set[str] = field(default_factory=set)  # Folders that were listed in full and hold a video.
+    passed_over: Counter[str] = field(default_factory=Counter)  # How many other files, by kind.
+
+
+def list_sources(sources: Iterable[str | Path], lake_uri: str, settings: Settings) -> Listing:
+    listing = Listing()
+    for uri in dict.fromkeys(map(canonical_uri, sources)):
+        if f"{uri}/".startswith(f"{lake_uri}/"):
+            raise UsageError(f"The source {uri} is the lake or lies in it. Give the lake a folder of its own.")
+        store, entries, only = _open(uri, settings.storage_patience, errors := list[str]())
+        found = list(_videos(store, entries, only, f"{lake_uri}/", listing.passed_over, settings))
+        if errors and not entries:
+            raise StorageError(errors[0])
+        for error in errors[:10]:
+            log.warning("%s Nothing of this source is pruned.", error)
+        if not found:
+            log.warning("%s holds no video.", uri)
+        elif not errors and not only:
+            listing.whole_sources.add(store.uri)
+        for file in found:
+            listing.files.setdefault(file.video_id, file)
+    return listing
+
+
+def _open(uri: str, patience_s: float, errors: list[str]) -> tuple[Store, list[Entry], str | None]:
+    """A folder's store and files. For a single file: its folder's store, the files named like it, and its name."""
+    store = open_store(uri, patience_s)
+    if store.is_local and not Path(uri).exists():
+        raise StorageError(f"The source {uri} does not exist.")
+    if not (store.is_local and Path(uri).is_file()):
+        entries = list(store.list(on_error=errors.append))
+        if entries or store.is_local or uri.count("/") == 2:
+            return store, entries, None
+    folder, _, name = uri.rpartition("/")
+    parent = open_store(folder or "/", patience_s)
+    entries = list(parent.starting_with(name.partition(".")[0]))
+    return (parent, entries, name) if any(entry.path == name for entry in entries) else (store, [], None)
+
+
+def _videos(
+    store: Store, entries: list[Entry], only: str | None, lake: str, passed_over: Counter[str], settings: Settings
+) -> Iterator[SourceFile]:
+    records = (entry.path for entry in entries if entry.path.endswith(f"/{RECORD}"))
+    lakes = (lake, *(store.uri_of(path.removesuffix(RECORD)) for path in records))
+    subtitles: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
+    videos = []
+    for entry in entries:
+        suffix = entry.path.rpartition(".")[2].lower()
+        if store.uri_of(entry.path).startswith(lakes):
+            continue
+        if entry.path == only:  # A file that is named is tried, whatever it is called.
+            videos.append(entry)
+        elif f".{suffix}" in SUBTITLE_SUFFIXES:
+            subtitles[_stem(entry.path)][entry.path] = entry
+        elif only:
+            continue
+        elif any(folder in f"/{entry.path}" for folder in _SYSTEM_FOLDERS):
+            passed_over["hidden files"] += 1
+        elif suffix not in MEDIA_SUFFIXES:
+            passed_over[_OTHER_KINDS.get(suffix, "other files")] += 1
+        elif not entry.path.isascii() and entry.path.encode(errors="replace").decode() != entry.path:
+            log.warning("%a is passed over, since its name is not UTF-8. Rename it.", store.uri_of(entry.path))
+            passed_over["names that are not UTF-8"] += 1
+        else:
+            videos.append(entry)
+    for entry in videos:
+        near = subtitles.get(_stem(entry.path))
+        sidecar = near.get(choose_sidecar(entry.path, near, settings) or "") if near else None
+        yield SourceFile(video_id_of(store.uri_of(entry.path)), store, entry, sidecar)
+
+
+def _stem(path: str) -> str:
+    folder, _, name = path.rpartition("/")
+    return f"{folder}/{name.partition('.')[0].lower()}"
+
+
+def is_selected(name: str, settings: SourceSettings) -> bool:
+    """Whether `include` and `exclude` let it through. Patterns ignore letter case."""
+
+    def matches(patterns: tuple[str, ...]) -> bool:
+        path = f"/{name}/".lower()
+        return any(fnmatchcase(path, f"*/{pattern.lower().removeprefix('./').strip('/')}/*") for pattern in patterns)
+
+    return (not settings.include or matches(settings.include)) and not (settings.exclude and matches(settings.exclude))

@@ -1,0 +1,48 @@
+"""What a run wants the rows of a video to have been made with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sizzle.cache import digest
+from sizzle.lake.features import Spaces
+from sizzle.lake.schemas import Row
+from sizzle.lake.storage import Entry
+from sizzle_pipelines.settings import SCORING, Settings
+from sizzle_pipelines.training.registry import LABEL_FREE, ResolvedModel
+
+LABEL_FREE_VERSION = 1  # Raise it with anything that changes label-free scores or summaries.
+
+
+@dataclass(frozen=True)
+class Versions:
+    settings: Settings
+    spaces: Spaces
+    model: ResolvedModel | None = None
+    saliency_model: ResolvedModel | None = None
+
+    @cached_property
+    def _features(self) -> str:
+        return digest(str(self.spaces), self.settings.audio_tracks)
+
+    def features(self, sidecar: Entry | None) -> str:
+        return digest(self._features, sidecar.path, sidecar.version, sidecar.size_bytes) if sidecar else self._features
+
+    @cached_property
+    def model_name(self) -> str:
+        """Label-free scores compare only where the encoders and prompts are the same, so those are in the name."""
+        prompts = f"-{digest(self.settings.prompts, length=6)}" if self.settings.prompts else ""
+        encoders = f"{self.settings.visual_encoder}-{self.settings.audio_encoder}"
+        return self.model.name if self.model else f"{LABEL_FREE}/{LABEL_FREE_VERSION}-{encoders}{prompts}"
+
+    @property
+    def summary_model_name(self) -> str:
+        return self.saliency_model.name if self.saliency_model else f"{LABEL_FREE}/{LABEL_FREE_VERSION}"
+
+    @cached_property
+    def scoring(self) -> str:
+        """A hash of the settings, a dash, and a hash of the models."""
+        models = [model.key if model else LABEL_FREE_VERSION for model in (self.model, self.saliency_model)]
+        return f"{digest(self.settings.of(*SCORING))}-{digest(models)}"
+
+    def has_settings_of(self, video: Row) -> bool:
+        return (video["scoring_version"] or "").partition("-")[0] == self.scoring.partition("-")[0]

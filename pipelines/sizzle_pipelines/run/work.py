@@ -1,0 +1,129 @@
+"""Doing what a plan says: on Ray in rounds, or in this process where that is quicker than starting Ray."""
+
+import importlib
+import itertools
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sizzle.errors import OutageError
+from sizzle.extraction import Method
+from sizzle.highlights.label_free import label_free_scorer
+from sizzle.lake.features import FeatureStore
+from sizzle.lake.lake import Lake
+from sizzle.lake.schemas import Row
+from sizzle_pipelines.cluster import cluster_address, ray_log_folder, ray_session
+from sizzle_pipelines.run.context import Context, Scoring
+from sizzle_pipelines.run.ledger import Ledger
+from sizzle_pipelines.run.plan import Plan, Task
+from sizzle_pipelines.run.probing import Job, Piece
+from sizzle_pipelines.run.progress import Progress
+from sizzle_pipelines.run.record import RunRecord
+from sizzle_pipelines.run.results import Result
+from sizzle_pipelines.run.shipping import Shipment
+from sizzle_pipelines.run.versions import Versions
+
+ROUND_VIDEOS_PER_CPU = 500
+IN_PROCESS_MEDIA_S = 10 * 3600
+MAX_OUTAGES = 3
+
+
+class Work:
+    def __init__(self, lake: Lake, versions: Versions, plan: Plan, record: RunRecord) -> None:
+        """Checks the weights and models, and changes nothing."""
+        self._lake, self._versions, self._plan, self._record = lake, versions, plan, record
+        self._settings = settings = versions.settings
+        self._progress, self._outages = Progress(len(plan.to_read) + len(plan.to_score)), 0
+        self._method = Method(settings, settings, settings)
+        if plan.to_read:
+            self._method.fetch_weights()
+        self._label_free = label_free_scorer(settings) if record.command != "extract" else None
+        self._model_folders = [model and model.folder for model in (versions.model, versions.saliency_model)]
+
+    def do(self, ledger: Ledger) -> None:
+        plan, is_joined = self._plan, bool(cluster_address(self._settings))
+        stored_s = sum(row["duration_s"] + 60 for row in plan.to_score)  # Each video also has a fixed cost.
+        self._progress.expect(len(plan.to_score), stored_s - 60 * len(plan.to_score))
+        if not plan.to_read and not is_joined and stored_s < IN_PROCESS_MEDIA_S and not self._settings.reels:
+            from sizzle_pipelines.run.score_stage import ScoreStage
+
+            with self._record.timing("score"):
+                stage = ScoreStage(replace(self._context(to_other_nodes=False), is_driver=True))
+                return self._take(map(stage, _stored_pieces(plan.to_score)), ledger)
+        with ray_session(self._settings):
+            self._record.ray_logs = str(ray_log_folder())
+            self._take(self._on_ray(is_joined), ledger)
+
+    def _context(self, *, to_other_nodes: bool) -> Context:
+        def ship(folder: Path | None) -> Shipment | None:
+            return folder and Shipment.of(folder, to_other_nodes=to_other_nodes)
+
+        settings, versions, record, scoring = self._settings, self._versions, self._record, None
+        if self._label_free:
+            model, saliency_model = map(ship, self._model_folders)
+            scoring = Scoring(self._label_free, versions.model_name, versions.summary_model_name, model, saliency_model)
+        deadline = None if settings.max_runtime is None else record.started_at.timestamp() + settings.max_runtime
+        features = FeatureStore(self._lake.store, versions.spaces)
+        return Context(str(record.run_id), settings, features, scoring, deadline)
+
+    def _on_ray(self, is_joined: bool) -> Iterator[Result]:
+        import ray
+
+        from sizzle_pipelines.run import dataflow
+
+        plan, record = self._plan, self._record
+        to_other_nodes = is_joined or len(ray.nodes()) > 1
+        context = self._context(to_other_nodes=to_other_nodes)
+        if to_other_nodes:
+            dataflow.check_nodes(self._lake.store, plan.to_read)
+        if plan.to_read:
+            with record.timing("prepare"):
+                method = replace(self._method, device="cuda" if dataflow.gpu_count() else "cpu")
+                networks = {
+                    kind: Shipment.of(each, to_other_nodes=to_other_nodes) for kind, each in method.prepare().items()
+                }
+                context = replace(context, method=method, networks=networks)
+        queue = itertools.chain[Task | Row](plan.to_read, plan.to_score)
+        while not context.is_out_of_time:
+            cpus = dataflow.usable_cpus(context)
+            if not (taken := list(itertools.islice(queue, ROUND_VIDEOS_PER_CPU * cpus))):
+                return
+            with record.timing("probe"):
+                probing = dataflow.probe_all(context, [each for each in taken if isinstance(each, Task)])
+                importlib.import_module("ray.data")  # It takes as long as the first probes.
+                probed: list[tuple[Job | None, Result]] = ray.get(probing)
+            jobs = [job for job, _ in probed if job]
+            self._progress.expect(len(probed), sum(job.media.claimed_s or 0 for job in jobs if job.missing))
+            yield from (result for _, result in probed)
+            stored = _stored_pieces([each for each in taken if isinstance(each, dict)])
+            if pieces := [*dataflow.cut_pieces(context, jobs, cpus), *stored]:
+                _import_gates()
+                with record.timing("extract and score"):
+                    yield from dataflow.stream(context, pieces)
+
+    def _take(self, results: Iterator[Result], ledger: Ledger) -> None:
+        stored_s = {row["video_id"]: row["duration_s"] for row in self._plan.to_score}
+        for result in results:
+            self._record.note_work(result)
+            if result.fatal:
+                raise result.fatal
+            ledger.add(result)
+            self._progress.advance(result.final, result.decoded_s + stored_s.get(result.video_id, 0))
+            if result.setback and result.setback.cause == "outage":
+                self._outages += 1
+                if self._outages == MAX_OUTAGES:  # Each further video would wait as long in vain.
+                    ledger.publish()
+                    raise OutageError(result.setback.message)
+            elif result.decoded_s:
+                self._outages = 0
+        ledger.publish()
+
+
+def _stored_pieces(videos: Sequence[Row]) -> list[Piece]:
+    return [Piece(Result(video["video_id"], final=False), stored=video) for video in videos]
+
+
+def _import_gates() -> None:
+    """Great Expectations takes seconds to import, which pass while the workers are busy."""
+    threading.Thread(target=importlib.import_module, args=["sizzle_pipelines.gates"], daemon=True).start()
