@@ -17,7 +17,7 @@ from sizzle.timeline import frames_before
 
 SPACES = Spaces("pictures-1", "sounds-1", 3.0, "frames-1", "words-1")
 WIDTHS = {"visual": 16, "audio": 8}
-QUICK = {"network_width": 16, "epochs": 6, "learning_rate": 0.01, "dropout": 0.0}
+QUICK = ("--network-width", 16, "--epochs", 6, "--learning-rate", 0.01, "--dropout", 0)
 
 
 def event_clips(index):
@@ -42,7 +42,7 @@ def planted_lake(location, count=10, *, labelled=True, spaces=SPACES):
 def plant(lake, indices, spaces=SPACES, **columns):
     """Publish videos of unequal lengths. `columns` override those of their rows."""
     with Publisher(lake) as publisher:
-        lake.update_record(spaces=spaces)
+        lake.update_record(spaces=spaces, settings={"visual_encoder": "resnet18"})  # Its cues need no weights.
         rows = [_video(lake, index, columns) | {"run_id": publisher.run_id} for index in indices]
         publisher.publish({"videos": pa.Table.from_pylist(rows, VIDEOS)})
 
@@ -70,6 +70,8 @@ def _video(lake, index, columns):
         embeddings = generator.random((n_clips, width))
         embeddings[event, :4] += 1.5
         tables[kind] = pa.table({"embedding": vectors(embeddings)})
+    for name in ("brightness", "contrast", "colourfulness", "flatness", "motion"):
+        tables["visual"] = tables["visual"].append_column(name, [generator.uniform(0.1, 0.3, n_clips)])
     frames = 1e-4 * generator.lognormal(0, 0.5, (frames_before(row["duration_s"]), len(FEATURE_NAMES)))
     frames[:, LOUDNESS] = generator.uniform(5, 10, len(frames))
     frames[:, TEAGER][event.repeat(200), :8] *= 0.01  # The event differs in timbre, and is no louder.

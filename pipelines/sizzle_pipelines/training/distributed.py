@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -21,7 +22,7 @@ from sizzle.errors import SizzleError, StorageError, UsageError
 from sizzle.highlights.model import HighlightModel
 from sizzle.highlights.workers import Workers
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.cluster import log_ray_to_file
+from sizzle_pipelines.cluster import cluster_address, log_ray_to_file
 from sizzle_pipelines.training.feed import Cached, Job
 from sizzle_pipelines.training.fitting import Fitting, Point
 from sizzle_pipelines.training.scratch import ray_scratch
@@ -38,11 +39,17 @@ def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> Hig
     """Needs a Ray session. `on_epoch` is called in this process, once for each epoch."""
     log_ray_to_file()
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")  # Each epoch's report waits for one.
+    os.environ.setdefault("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", "300")  # Importing torch on a busy node is slow.
+    if not cluster_address(job.settings):  # It would be one more process, with nothing to watch.
+        os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
+    batch, workers = job.settings.resolved_recipe().batch_videos, job.settings.workers
+    if batch % workers:
+        log.info("Workers take equal shares, so an update is on %d videos, not %d.", batch + -batch % workers, batch)
     scaling = _scaling(job)
     with ray_scratch(lake) as scratch:
         progress_path = f"{scratch.folder}/progress.json"
         # One worker needs no process group, whose first member would listen on every address.
-        trainer = (TorchTrainer if job.settings.workers > 1 else DataParallelTrainer)(
+        trainer = (TorchTrainer if workers > 1 else DataParallelTrainer)(
             _work,
             train_loop_config={
                 "job": ray.put(job),
@@ -58,7 +65,7 @@ def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> Hig
             ),
         )
         try:
-            with _relaying(lake, progress_path, on_epoch):
+            with _interruptible(), _relaying(lake, progress_path, on_epoch):
                 result = trainer.fit()
         except train.TrainingFailedError as error:
             raise _cause(error) from error
@@ -123,6 +130,21 @@ def _work(config: dict[str, Any]) -> None:
             progress = {"curve": curve, "workers": places, "first_epoch": first_epoch}
             job.features.store.write(config["progress_path"], json.dumps(progress).encode())
             train.report(curve[-1], train.Checkpoint.from_directory(folder))
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ray Train takes over Ctrl-C for good, and answers it with exit code 0, which would pass for success."""
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit as error:
+        if error.code:
+            raise
+        raise KeyboardInterrupt from None
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, on_interrupt)
 
 
 @contextmanager

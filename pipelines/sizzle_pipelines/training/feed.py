@@ -1,5 +1,6 @@
 """Videos' arrays on their way from the lake's Parquet to a training loop. Reading them needs no torch."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,12 +62,13 @@ class Job:
         import ray.data
 
         def read(row: dict[str, Any]) -> dict[str, bytes]:
-            return {"arrays": save(self.arrays(positions[row["id"]]))}
+            return {"arrays": save(self.arrays(row["item"]))}
 
         context = ray.data.DataContext.get_current()
         context.execution_options.preserve_order = True
         context.enable_progress_bars = False
-        rows = ray.data.range(len(positions), override_num_blocks=-(-len(positions) // VIDEOS_PER_TASK))
+        # Not `ray.data.range`, whose own tasks would each wait for a CPU.
+        rows = ray.data.from_items(list(positions), override_num_blocks=math.ceil(len(positions) / VIDEOS_PER_TASK))
         dataset = rows.map(read, num_cpus=0, compute=ray.data.TaskPoolStrategy(READ_TASKS))
         return (load(row["arrays"]) for row in dataset.iter_rows())
 
@@ -80,10 +82,11 @@ class Cached:
         self._room_bytes = room_mb * 1e6
 
     def __call__(self, positions: Sequence[int]) -> Iterator[Arrays]:
-        missing = [position for position in positions if position not in self._held]
+        held = [self._held.get(position) for position in positions]
+        missing = [position for position, arrays in zip(positions, held, strict=True) if arrays is None]
         fresh = self._read(missing) if missing else iter(())
-        for position in positions:
-            if (arrays := self._held.get(position)) is None:
+        for position, arrays in zip(positions, held, strict=True):
+            if arrays is None:
                 arrays = next(fresh)
                 if (size_bytes := sum(array.nbytes for array in arrays.values())) <= self._room_bytes:
                     self._held[position] = arrays

@@ -3,6 +3,7 @@
 import json
 import logging
 import tempfile
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -129,12 +130,13 @@ def _save_mlflow_model(folder: Path, task: str, files: Path, fitted: Fitted) -> 
     def schema(tensors: Tensors) -> Schema:
         return Schema([TensorSpec(np.dtype(kind), shape, name) for name, (kind, shape) in tensors.items()])
 
-    pyfunc.save_model(
-        folder,
-        python_model=str(Path(__file__).with_name("mlflow_model.py")),
-        artifacts={FILES: str(files)},
-        model_config={"task": task},
-        signature=ModelSignature(schema(fitted.inputs), schema(fitted.outputs)),
-        # Sizzle itself is left out: pip would take whatever has that name on its index.
-        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS[task]],
-    )
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # They advise on inferring a signature.
+        pyfunc.save_model(
+            folder,
+            python_model=str(Path(__file__).with_name("mlflow_model.py")),
+            artifacts={FILES: str(files)},
+            model_config={"task": task},
+            signature=ModelSignature(schema(fitted.inputs), schema(fitted.outputs)),
+            # Sizzle itself is left out: pip would take whatever has that name on its index.
+            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS[task]],
+        )

@@ -1,0 +1,157 @@
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from tests.commands import command
+from tests.planted_lake import QUICK, SPACES, label, plant, planted_lake
+
+from sizzle.errors import UsageError
+from sizzle.highlights.model import HighlightModel
+from sizzle.labels.schema import label_table
+from sizzle.labels.store import add_labels
+from sizzle.labels.videos import lake_labels
+from sizzle.lake.lake import Lake
+from sizzle_pipelines.training.address import Address, RegistryError
+from sizzle_pipelines.training.registry import resolve
+
+UNTRAINED = ("--recipe", "paper", "--learning-rate", 1e-9, "--epochs", 1)
+
+
+def train(lake, *flags, expect=0):
+    return command("train", "--lake", lake.uri, "--json", *QUICK, *flags, expect=expect).json
+
+
+def models(lake, *arguments, expect=0):
+    return command("models", *arguments, "--lake", lake.uri, "--json", expect=expect).json
+
+
+def champion(lake):
+    model = resolve(Lake(lake.uri), "highlights")
+    return model and model.name
+
+
+def test_only_a_better_model_is_promoted_and_rollback_retraces_the_champions(lake):
+    train(lake, *UNTRAINED)
+    assert champion(lake) is None
+    models(lake, "promote", "1")
+    better = train(lake, "--promote")
+    assert better["promoted"]
+    assert "of highlights/1" in better["reason"]
+    for flags in ((), UNTRAINED):  # An equal model, and a worse one.
+        trained = train(lake, "--promote", *flags)
+        assert not trained["promoted"]
+        assert "does not beat" in trained["reason"]
+    assert [model["champion"] for model in models(lake, "list")["models"]] == [False, True, False, False]
+    assert "highlights/2  yes" in command("models", "list", "--lake", lake.uri).out
+    assert resolve(lake, "highlights", "latest").name == "highlights/4"
+    assert resolve(lake, "highlights", "label-free") is None
+    assert "no highlights model '9'" in models(lake, "promote", "9", expect=2)["error"]
+
+    assert models(lake, "rollback")["champion"] == champion(lake) == "highlights/1"
+    assert (models(lake, "rollback")["champion"], champion(lake)) == ("label-free", None)
+    assert "no earlier" in models(lake, "rollback", expect=2)["error"]
+
+
+def test_videos_that_the_champion_was_trained_on_decide_no_promotion(lake):
+    train(lake, *UNTRAINED)
+    models(lake, "promote", "1")
+    swapped = {"train": "validation", "validation": "train", "test": "train"}
+    splits = {int(video.row["name"][0]): swapped[video.split] for video in lake_labels(lake).videos}
+    add_labels(lake, label_table(label(index, split=split) for index, split in splits.items()))
+    trained = train(lake, "--promote")
+    assert "cannot be compared" in trained["reason"]
+    assert champion(lake) == "highlights/1"
+
+
+def test_a_model_of_one_category_is_no_champion_for_a_lake_with_others(lake):
+    plant(lake, [10])
+    add_labels(lake, label_table(label(index, category="dog" if index < 10 else "ski") for index in range(11)))
+    assert "['dog', 'ski']" in train(lake, "--category", "cat", expect=2)["error"]
+    trained = train(lake, "--category", "dog", "--promote")
+    assert sum(trained["videos"].values()) == 10
+    assert "'dog' alone" in trained["reason"]
+    assert "'dog' alone" in models(lake, "promote", "1", expect=2)["error"]
+    assert champion(lake) is None
+
+
+def test_a_model_of_other_features_is_refused_and_can_be_replaced(lake):
+    train(lake, "--promote")
+    plant(lake, range(10), replace(SPACES, visual="pictures-2"))
+    for arguments in (["evaluate"], ["models", "promote", "1"]):
+        error = command(*arguments, "--lake", lake.uri, expect=2).err
+        assert "pictures-1" in error
+        assert "pictures-2" in error
+    assert train(lake, "--promote")["promoted"]
+    assert "pictures-1" in models(lake, "rollback", expect=2)["error"]
+    assert champion(lake) == "highlights/2"
+
+
+def test_a_moved_lake_keeps_its_models_and_a_lost_registry_is_an_error(lake, tmp_path):
+    train(lake, *UNTRAINED)
+    models(lake, "promote", "latest")
+    moved = Lake(shutil.move(lake.uri, tmp_path / "moved, 100% (é)"))
+    assert HighlightModel.load(resolve(moved, "highlights").folder).recipe.name == "paper"
+    assert train(moved, "--promote")["promoted"]
+    assert not Path(lake.uri).exists()
+
+    slow = "{'mlflow', 'torch', 'ray'}"
+    script = (
+        "import sys; from sizzle.lake.lake import Lake; from sizzle_pipelines.training.registry import resolve; "
+        f"print(resolve(Lake(sys.argv[1]), 'highlights').name, *{slow} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, moved.uri], text=True) == "highlights/2\n"
+
+    Path(moved.uri, "mlflow/mlflow.db").unlink()
+    with pytest.raises(RegistryError, match="file is missing"):
+        resolve(moved, "highlights")
+    assert "file is missing" in train(moved, expect=1)["error"]
+
+
+@pytest.mark.parametrize(
+    ("uri", "recorded"),
+    [
+        ("https://sam:p%40ss@127.0.0.1/mlflow/", "https://127.0.0.1/mlflow"),
+        ("postgresql://sam:p@ss@127.0.0.1/db?password=x&sslmode=require", "postgresql://127.0.0.1/db?sslmode=require"),
+    ],
+)
+def test_what_a_lake_records_of_its_registry_has_no_credentials(pristine_lake, uri, recorded):
+    address = Address.of(pristine_lake, uri)
+    assert address.recorded == recorded
+    assert "sam" not in f"{address.error(f'no answer from {uri}')} {address!r}".replace(pristine_lake.uri, "")
+
+
+def test_a_folder_is_no_registry(pristine_lake):
+    with pytest.raises(UsageError, match="not a folder"):
+        Address.of(pristine_lake, "./mlruns")
+
+
+def test_lakes_that_share_a_server_do_not_share_a_champion(mlflow_server, s3_bucket, lake, tmp_path, monkeypatch):
+    on_s3 = planted_lake(f"{s3_bucket}/lake")
+    assert "MLFLOW_TRACKING_URI" in train(on_s3, expect=2)["error"]
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server.uri.replace("//", "//sam:hunter2@"))
+    train(on_s3, *UNTRAINED)
+    models(on_s3, "promote", "1")
+    trained = train(on_s3, "--promote")
+    assert trained["promoted"]
+    assert b"hunter2" not in on_s3.store.read("lake.json")
+
+    assert "models connect" in train(lake, expect=2)["error"]  # It has a registry of its own.
+    assert models(lake, "connect") == {"registry": mlflow_server.uri, "models": []}
+    assert train(lake, "--promote")["model"] == champion(lake) == "highlights/1"
+    copy = Lake(shutil.copytree(lake.uri, tmp_path / "copy"))
+    assert "--fresh" in models(copy, "rollback", expect=2)["error"]
+    models(copy, "connect", "--fresh")
+    assert (champion(copy), champion(lake), champion(on_s3)) == (None, "highlights/1", "highlights/2")
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # The lake remembers its registry.
+    monkeypatch.setenv("SIZZLE_CACHE", str(tmp_path / "another machine"))
+    assert command("evaluate", "--lake", on_s3.uri, "--json").json["model"] == "highlights/2"
+    assert models(on_s3, "rollback")["champion"] == "highlights/1"
+
+    mlflow_server.stop()
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    with pytest.raises(RegistryError, match=mlflow_server.uri):
+        champion(on_s3)
