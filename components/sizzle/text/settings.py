@@ -13,7 +13,7 @@ LANGUAGE_CODE = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,4})?$"
 class SpeechSettings(Options):
     speech: bool = Field(True, description="Transcribe videos that have no subtitles.")
     speech_model: Literal["tiny", "base"] = Field(
-        "tiny", description="The Whisper that transcribes. `base` makes fewer mistakes at about half the speed."
+        "tiny", description="The Whisper that transcribes. `base` makes fewer mistakes at about 60% of the speed."
     )
     speech_language: str | None = Field(
         None, pattern=r"^[a-z]{2,3}$", description="The spoken language, such as `de`. Detected if not given."

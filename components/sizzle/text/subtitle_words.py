@@ -10,6 +10,7 @@ from sizzle.text.cues import Cue
 from sizzle.text.word import Word, split_words, spread
 
 MARGIN_S = 0.4  # Cues are timed by eye, so speech may start or end this far outside one.
+OVERHEAR_S = 1.0  # Of a cue that follows at once: its first words show where the run's last one ends.
 MAX_RUN_S = 15.0
 MAX_STRAY_S = 1.0  # How far a word may lie from its own cue, within a run.
 LANGUAGE_CONTEXT_CUES = 10
@@ -31,14 +32,19 @@ def spread_words(cues: Sequence[Cue], own: range) -> list[Word]:
 
 def aligned_words(cues: Sequence[Cue], own: range, sound: Sound, aligner: Aligner) -> list[Word]:
     """Cues with no pause between them are aligned together; failing that one by one; failing that, spread."""
-    words = []
+    words: list[Word] = []
+
+    def align(run: range) -> list[Word]:
+        earliest_s = words[-1].end_s if words else cues[run[0] - 1].end_s if run[0] else 0.0
+        return _align(cues, run, earliest_s, sound, aligner)
+
     for run in _runs(cues, own):
-        if len(run) > 1 and (together := _align(cues, run, sound, aligner)):
+        if len(run) > 1 and (together := align(run)):
             words += together
             continue
         for index in run:
             alone = range(index, index + 1)
-            words += _align(cues, alone, sound, aligner) or spread_words(cues, alone)
+            words += align(alone) or spread_words(cues, alone)
     return words
 
 
@@ -56,19 +62,24 @@ def _runs(cues: Sequence[Cue], own: range) -> Iterator[range]:
     yield range(first, own.stop)
 
 
-def _align(cues: Sequence[Cue], run: range, sound: Sound, aligner: Aligner) -> list[Word]:
+def _align(cues: Sequence[Cue], run: range, earliest_s: float, sound: Sound, aligner: Aligner) -> list[Word]:
     first, last = cues[run[0]], cues[run[-1]]
-    start_s = max(first.start_s - MARGIN_S, cues[run[0] - 1].end_s if run[0] else 0.0)
-    end_s = min([last.end_s + MARGIN_S, *(cue.start_s for cue in cues[run.stop : run.stop + 1])])
     written = [_written(cues[index]) for index in run]
     flat = [word for cue in written for word in cue]
-    words = aligner.align(sound, start_s, min(end_s, sound.end_s), flat, cut_short=last.end_s > sound.end_s)
-    if not words:
+    following = cues[run.stop : run.stop + 2]
+    if following and following[0].start_s < last.end_s + MARGIN_S:
+        end_s, overheard = following[0].start_s + OVERHEAR_S, [word for cue in following for word in _written(cue)]
+    else:
+        end_s, overheard = last.end_s + MARGIN_S, []
+    start_s, end_s = max(first.start_s - MARGIN_S, earliest_s), min(end_s, sound.end_s)
+    outlasts = last.end_s > sound.end_s
+    heard = aligner.align(sound, start_s, end_s, flat + overheard, cut_short=outlasts or bool(overheard))
+    if len(heard) < (1 if outlasts else len(flat)):
         return []
-    words += spread(flat[len(words) :], words[-1].end_s, last.end_s)
+    words = heard[: len(flat)] + spread(flat[len(heard) :], heard[-1].end_s, last.end_s)
     rest = iter(words)
     for index, own in zip(run, written, strict=True):
-        earliest_s, latest_s = cues[index].start_s - MAX_STRAY_S, cues[index].end_s + MAX_STRAY_S
-        if not all(earliest_s <= word.middle_s <= latest_s for word in islice(rest, len(own))):
+        from_s, to_s = cues[index].start_s - MAX_STRAY_S, cues[index].end_s + MAX_STRAY_S
+        if not all(from_s <= word.middle_s <= to_s for word in islice(rest, len(own))):
             return []
     return words

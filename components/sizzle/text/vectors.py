@@ -25,7 +25,7 @@ class PretrainedVectors:
         """(words, 384)"""
         pieces = [self._tokenizer.encode(word).ids for word in words]
         by_length = sorted(range(len(words)), key=lambda row: len(pieces[row]))
-        means = {}
+        means: dict[int, NDArray[np.float32]] = {}
         for _, group in groupby(by_length, key=lambda row: len(pieces[row])):  # So that no batch is padded.
             rows = list(group)
             for first in range(0, len(rows), BATCH_WORDS):

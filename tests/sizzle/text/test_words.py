@@ -99,6 +99,22 @@ def test_words_that_are_not_what_is_said_stay_within_their_cue(finder, text, eng
     assert [words[name].null_count for name in FEATURES] == [0 if english else len(words)] * 4
 
 
+@pytest.mark.parametrize("late_s", [-0.35, 0.35])
+def test_a_change_of_cue_in_the_middle_of_speech_need_not_be_exact(finder, late_s):
+    sound, [cue] = planted(20, winner=14.0)
+    exact = find_words(finder, sound, [cue])
+    change_s = exact["start_s"][4].as_py() + late_s
+    halves = [Cue(1.0, change_s, "And the green ball"), Cue(change_s, 18.0, "is the winner. What a wonderful victory!")]
+    assert edges_s(find_words(finder, sound, halves))[1:] == pytest.approx(edges_s(exact)[1:], abs=0.1)
+
+
+def test_a_paraphrase_does_not_cost_the_next_cue_its_alignment(finder):
+    sound, [_, cue] = planted(10, race=1.0, winner=4.6)
+    words = find_words(finder, sound, [Cue(0.5, 4.4, "Please put seven bananas away."), Cue(4.4, 10.0, cue.text)])
+    assert edges_s(words)[0] == 0.5
+    assert edges_s(words)[[10, -1]] == pytest.approx([cue.start_s, cue.end_s], abs=0.08)
+
+
 def test_subtitles_serve_without_sound_and_without_transcription():
     finder = finder_with(speech=False)
     assert text_of(finder.find(None, 0, 30, [Cue(1, 2, "Hello there.")])) == "Hello there."
