@@ -137,11 +137,10 @@ def _check_scores(clips: pa.Table, videos: pa.Table, clip_s: float, cue_spreads:
     rules = [between("misfit_clips", 0, 0, "the number of clips fits the duration")]
     if lively.any():
         rule = "scores differ between the clips of an eventful video; the model's have collapsed"
-        rules.append(
-            expectations.ExpectColumnMaxToBeBetween(column="spread", min_value=COLLAPSED_SPREAD, description=rule)
-        )
+        rules.append(expectations.ExpectColumnMaxToBeBetween(column="varies", min_value=1, description=rule))
     misfit = abs(count - expected) + abs(last + 1 - expected)
-    table = pa.table({"video_id": rows["video_id"], "misfit_clips": misfit, "spread": spread * lively})
+    varies = (lively & (spread >= COLLAPSED_SPREAD)).astype(int)
+    table = pa.table({"video_id": rows["video_id"], "misfit_clips": misfit, "varies": varies})
     return validate("scores", table, "video_id", rules)
 
 

@@ -50,7 +50,8 @@ def _status(args: argparse.Namespace) -> Outcome:
         ", ".join(f"{count} {name}" for name, count in data[key].items()) for key in ("videos", "models")
     )
     parts = [
-        f"Videos: {videos_text or 'none'}; {clock(data['media_s'])} of media.\nScored by: {models_text or 'nothing yet'}."
+        f"Videos: {videos_text or 'none'}; {clock(data['media_s'])} of media.\n"
+        f"Scored by: {models_text or 'nothing yet'}."
     ]
     if data["runs"]:
         keys = ["run_id", "command", "status", *COUNTS[:5], "error"]

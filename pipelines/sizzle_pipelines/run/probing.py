@@ -18,7 +18,7 @@ from sizzle_pipelines.run.context import Context
 from sizzle_pipelines.run.plan import Task
 from sizzle_pipelines.run.results import Result, blaming_the_video
 from sizzle_pipelines.run.sources import SourceFile
-from sizzle_pipelines.run.staging import Progress, Staging
+from sizzle_pipelines.run.staging import NOT_BEGUN, Progress, Staging
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Job:
     remark: str  # What is wrong with its subtitles.
     entries: list[int]  # The windows at which a span may start.
     missing: tuple[Kind, ...] = ()
-    progress: Progress = Progress(frozenset(), None)
+    progress: Progress = NOT_BEGUN
     replaces: Row | None = None
 
     @property

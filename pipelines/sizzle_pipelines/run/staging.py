@@ -35,6 +35,9 @@ class Progress:
         return self.last is not None and self.done.issuperset(range(self.last + 1))
 
 
+NOT_BEGUN = Progress(frozenset(), None)
+
+
 @dataclass(frozen=True)
 class Staging:
     """`features_key` and `sound_key` change with anything that would change what is kept under them."""

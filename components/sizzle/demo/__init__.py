@@ -1,0 +1,1 @@
+"""The sample that `sizzle demo` runs on."""
