@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 SIZE = WIDTH, HEIGHT = 640, 360
 START_S, CRASH_S, FINISH_S, CREDITS_S = 9.0, 18.2, 30.0, 36.0
@@ -15,7 +15,8 @@ def race(time_s: float) -> Image.Image:
     if time_s < 3 or time_s >= CREDITS_S:
         text, top = ("THE GREAT RACE", 160) if time_s < 3 else (_CREDITS, HEIGHT - 90 - 55 * (time_s - CREDITS_S))
         image = Image.new("RGB", SIZE)
-        ImageDraw.Draw(image).text((WIDTH / 2, top), text, font=ImageFont.load_default(30), anchor="ma", align="center")
+        for number, line in enumerate(text.split("\n")):
+            ImageDraw.Draw(image).text((WIDTH // 2, round(top) + 36 * number), line, font_size=30, anchor="ma")
         return image
     run_s = min(max(time_s - START_S, 0), FINISH_S - START_S)
     image = track(70 * run_s)

@@ -10,10 +10,9 @@ from typing import BinaryIO
 import numpy as np
 
 from sizzle.cache import digest
-from sizzle.errors import UnavailableError
 from sizzle.lake.features import VideoFeatures
 from sizzle.lake.schemas import Row
-from sizzle.lake.storage import open_store
+from sizzle.lake.source import open_source
 from sizzle.media.container import open_container
 from sizzle.media.demux import Demuxer
 from sizzle.media.probe import probe
@@ -70,11 +69,5 @@ class Renderer:
 
     @contextmanager
     def _source(self) -> Iterator[BinaryIO]:
-        video = self._video
-        with blaming_the_video():
-            store = open_store(video["source"], self._settings.storage_patience)
-            entry = store.stat(video["name"])
-            if not entry or (entry.version, entry.size_bytes) != (video["source_version"], video["size_bytes"]):
-                raise UnavailableError("A new summary or reel needs the file, which is gone or has changed.")
-            with store.open(entry) as file:
-                yield file
+        with blaming_the_video(), open_source(self._video, self._settings.storage_patience) as file:
+            yield file
