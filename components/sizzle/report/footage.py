@@ -1,0 +1,91 @@
+"""The pictures and sound of chosen stretches of one source, as a player shows them."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from fractions import Fraction
+from typing import BinaryIO
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from sizzle.media.container import open_container
+from sizzle.media.demux import Demuxer
+from sizzle.media.frames import FrameReader
+from sizzle.media.picture import Pixels, Viewer
+from sizzle.media.probe import probe
+from sizzle.media.tracks import SETTLE_S, SoundReader
+from sizzle.timeline import SAMPLE_RATE_HZ
+
+Size = tuple[int, int]  # Width and height.
+RUN_UP_S = 3.0  # An index goes by decoding times, and a sound decoder has to settle.
+MAX_RATE = 61
+UNKNOWN_RATE = Fraction(30)
+
+
+def fitted(aspect: float, box: Size) -> Size:
+    """The largest even size of this shape in `box`."""
+    height = min(box[1], box[0] / aspect)
+    return max(2 * int(height * aspect / 2 + 0.25), 2), max(2 * int(height / 2 + 0.25), 2)
+
+
+class Footage:
+    """`enter` a stretch, then ask for its pictures and sound in order of time."""
+
+    def __init__(
+        self, file: BinaryIO, audio_tracks: Sequence[int], on_read: Callable[[], object], held: ExitStack
+    ) -> None:
+        self._file, self._on_read, self._held = file, on_read, held
+        with open_container(file, on_read) as (container, _):
+            self.media = probe(container, audio_tracks)
+            stated = [each.guessed_rate for each in container.streams.video if each.index == self.media.video_stream]
+        # The rate of its quickest pictures, where the average of a variable rate would drop some.
+        rates = [Fraction(rate).limit_denominator(1001) for rate in (*stated, self.media.frame_rate) if rate]
+        self.frame_rate = next((rate for rate in rates if rate < MAX_RATE), rates[-1] if rates else UNKNOWN_RATE)
+        self._start_s, self._reached_s = 0.0, math.inf
+        self._shown: tuple[av.VideoFrame, Size, Pixels] | None = None
+
+    def enter(self, start_s: float) -> None:
+        """A file with no index is read on from where it is, so its stretches are cheapest in order of time."""
+        media, self._start_s = self.media, start_s
+        if start_s < self._reached_s or (media.is_indexed and start_s > self._reached_s + RUN_UP_S):
+            self._held.close()
+            container, check_storage = self._held.enter_context(open_container(self._file, self._on_read))
+            streams = [*([media.lead_stream] if media.has_video else []), *media.audio_streams]
+            self._demuxer = Demuxer(container, check_storage, media, streams, start_s - RUN_UP_S)
+            self._sounds = SoundReader(self._demuxer)
+            if media.has_video:
+                self._frames = FrameReader(self._demuxer, lambda time_s: max(time_s, self._start_s), "exact", threads=0)
+                self._viewer = Viewer(self._frames.stream)
+        self._demuxer.sound_from_s = start_s - 2 * SETTLE_S  # The sound that is passed over need not be kept.
+        self._reached_s = start_s
+
+    def picture(self, time_s: float, box: Size) -> Pixels | None:
+        """(height, width, 3): what is on screen, as large as fits in `box`. A picture that stays is the same array."""
+        self._reached_s = max(self._reached_s, time_s)
+        if not self.media.has_video or (frame := self._frames.at(time_s)) is None:
+            return None
+        if not self._shown or self._shown[0] is not frame or self._shown[1] != box:
+            self._shown = frame, box, self._scaled(frame, *fitted(self._viewer.aspect(frame), box))
+        return self._shown[2]
+
+    def _scaled(self, frame: av.VideoFrame, width: int, height: int) -> Pixels:
+        if not frame.interlaced_frame:
+            return self._viewer.scaled(frame, width, height, "BICUBIC")
+        field = self._viewer.scaled(frame, width, frame.height)[::2]  # Both fields at once would comb.
+        return av.VideoFrame.from_ndarray(np.ascontiguousarray(field), "rgb24").to_ndarray(width=width, height=height)
+
+    def sound(self, first_sample: int, count: int) -> NDArray[np.float32]:
+        """(count, 2), silent where the file has no sound."""
+        start_s, end_s = first_sample / SAMPLE_RATE_HZ, (first_sample + count) / SAMPLE_RATE_HZ
+        self._reached_s = max(self._reached_s, start_s)
+        return self._sounds.read(start_s, end_s, stereo=True)
+
+
+@contextmanager
+def open_footage(
+    file: BinaryIO, audio_tracks: Sequence[int] = (), on_read: Callable[[], object] = lambda: None
+) -> Iterator[Footage]:
+    with ExitStack() as held:
+        yield Footage(file, audio_tracks, on_read, held)
