@@ -1,6 +1,6 @@
 """Accuracy and speed of word alignment and transcription, on one core.
 
-python -m benchmarks.words [alignment] [transcription] [videos] [--speech-model tiny]
+python -m benchmarks.words [start] [alignment] [transcription] [videos] [--speech-model tiny]
 """
 
 import argparse
@@ -11,13 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from benchmarks.perceptual import data_folder
+from benchmarks.perceptual import data_folder, window_of
 from benchmarks.words_speech import Recording, find_words, matched, read_sound, timit_recordings
 
 from sizzle.media.sound import Sound
 from sizzle.text.cues import Cue
 from sizzle.text.settings import SpeechSettings
 from sizzle.text.words import WordFinder, prepare
+from sizzle.timeline import MAX_WINDOW_S
 
 VIDEOS = ("wannaworktogether.mp4", "big_buck_bunny.mp4", "tears_of_steel_battle.webm")
 
@@ -58,13 +59,25 @@ def on_videos(finder: WordFinder, data: Path) -> None:
         print("".join(words["written"].to_pylist()))
 
 
+def on_starting(finder: WordFinder, data: Path) -> None:
+    """What the first windows of a new worker cost, with the imports and the loading that they cause."""
+    narrated, _, wordless = VIDEOS
+    for label, name in [("first without speech", wordless), ("first with speech", narrated), ("again", narrated)]:
+        window = window_of(read_sound(data / "videos" / name), 0.0)
+        started = time.process_time()
+        finder.find(window, 0.0, MAX_WINDOW_S, None)
+        print(f"window, {label}: {time.process_time() - started:.2f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["alignment", "transcription", "videos"])
+    parser.add_argument("parts", nargs="*", default=["start", "alignment", "transcription", "videos"])
     parser.add_argument("--speech-model", default=SpeechSettings().speech_model)
     args = parser.parse_args()
     settings = SpeechSettings(speech_model=args.speech_model)
     finder, data = WordFinder(prepare(settings), settings), data_folder()
+    if "start" in args.parts:
+        on_starting(finder, data)
     for style, pauses in {"with pauses": True, "without pauses": False}.items():
         recordings = timit_recordings(data, pauses=pauses)
         if "alignment" in args.parts:
