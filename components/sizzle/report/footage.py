@@ -25,9 +25,10 @@ UNKNOWN_RATE = Fraction(30)
 
 
 def fitted(aspect: float, box: Size) -> Size:
-    """The largest even size of this shape in `box`."""
-    height = min(box[1], box[0] / aspect)
-    return max(2 * int(height * aspect / 2 + 0.25), 2), max(2 * int(height / 2 + 0.25), 2)
+    """The largest even size of about this shape in `box`."""
+    exact = box[1] * aspect, box[0] / aspect
+    width, height = (2 * max(min(round(side / 2), most // 2), 1) for side, most in zip(exact, box, strict=True))
+    return width, height
 
 
 class Footage:

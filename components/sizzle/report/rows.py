@@ -1,0 +1,67 @@
+"""Each video's published rows, gathered from the tables."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sizzle.lake.lake import Lake, bucket_of
+from sizzle.lake.schemas import Row
+
+BATCH_VIDEOS = 500  # Their clips and words are in memory together.
+_COLUMNS = {
+    "clips": ["start_s", "end_s", "score", "sentinel_attention"],
+    "highlights": ["start_s", "end_s", "rank", "score", "reasons", "text"],
+    "summary_segments": ["start_s", "end_s", "rate", "summary_uri"],
+    "words": ["start_s", "end_s", "written", "origin", "pos_weight"],
+}
+
+
+@dataclass(frozen=True)
+class VideoRows:
+    """Each in order of time."""
+
+    video: Row
+    clips: pa.Table
+    highlights: list[Row]
+    segments: list[Row]
+    words: pa.Table
+    is_whole: bool  # False if a run was replacing the rows as they were read.
+
+
+def listed_videos(lake: Lake) -> list[Row]:
+    """All but the pruned, by name."""
+    videos = lake.read("videos").filter(pc.field("status") != "deleted")
+    return videos.sort_by([("name", "ascending"), ("uri", "ascending")]).to_pylist()
+
+
+def batches_of_rows(lake: Lake, videos: Iterable[Row]) -> Iterator[list[VideoRows]]:
+    """A batch is of videos that share their files in the tables."""
+
+    def bucket(video: Row) -> int:
+        return bucket_of(video["video_id"])
+
+    for _, group in itertools.groupby(sorted(videos, key=bucket), bucket):
+        while batch := list(itertools.islice(group, BATCH_VIDEOS)):  # noqa: B031 (it is read on, not again)
+            tables = (_by_video(lake, table, batch) for table in _COLUMNS)
+            yield [_joined(*each) for each in zip(batch, *tables, strict=True)]
+
+
+def _by_video(lake: Lake, table: str, videos: Sequence[Row]) -> list[pa.Table]:
+    ids = [video["video_id"] for video in videos]
+    rows = lake.read(table, ["video_id", "run_id", *_COLUMNS[table]], ids)
+    owners = pc.index_in(rows["video_id"], pa.array(ids)).to_numpy()
+    rows = rows.take(np.lexsort((rows["start_s"].to_numpy(), owners)))
+    edges = np.append(0, np.bincount(owners, minlength=len(ids)).cumsum())
+    return [rows.slice(first, stop - first) for first, stop in itertools.pairwise(edges)]
+
+
+def _joined(video: Row, clips: pa.Table, highlights: pa.Table, segments: pa.Table, words: pa.Table) -> VideoRows:
+    runs = {rows["run_id"][0].as_py() for rows in (clips, highlights, segments, words) if len(rows)}
+    is_whole = runs <= {video["run_id"]} and bool(len(clips) or not video["model"])
+    if not is_whole:
+        clips, highlights, segments, words = (rows.slice(0, 0) for rows in (clips, highlights, segments, words))
+    return VideoRows(video, clips, highlights.to_pylist(), segments.to_pylist(), words, is_whole)

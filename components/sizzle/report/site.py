@@ -1,0 +1,108 @@
+"""Bringing the report under `report/` up to date with the lake's tables. It takes no lock."""
+
+import json
+import logging
+import os
+import time
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from sizzle.cache import digest
+from sizzle.lake.lake import Lake
+from sizzle.lake.schemas import Row
+from sizzle.lake.storage import PATIENCE_S
+from sizzle.report.pages import PAGES, ROOT, Card, card_of, index_page, packaged, page_path, video_page
+from sizzle.report.previews import MEDIA, Previewer
+from sizzle.report.rows import VideoRows, batches_of_rows, listed_videos
+from sizzle.report.sources import Sources
+
+log = logging.getLogger(__name__)
+INDEX = f"{ROOT}/index.html"
+MANIFEST = f"{ROOT}/manifest.json"
+MAX_THREADS = 8
+LOG_EVERY_S = 30.0
+
+
+@dataclass(frozen=True)
+class _Page:
+    """What the manifest keeps of a video."""
+
+    made_from: str | None  # A hash of its row and of the templates. None if it must be made again.
+    card: Card
+    paths: list[str]
+    problem: str | None
+    awaits_source: bool
+
+
+@dataclass(frozen=True)
+class Report:
+    index_uri: str
+    videos: int
+    written: int  # Pages, this time.
+    without_previews: dict[str, str]  # The cause, by the video's URI.
+
+
+def write_report(lake: Lake) -> str:
+    """The address of the report's index, with the usual settings."""
+    return Site(lake).update().index_uri
+
+
+class Site:
+    def __init__(self, lake: Lake, *, previews: bool = True, patience_s: float = PATIENCE_S) -> None:
+        self._lake, self._store = lake, lake.store
+        self._sources = Sources(lake, patience_s)
+        self._present = {entry.path for entry in lake.store.list(ROOT)}
+        self._previewer = Previewer(lake, self._sources, self._present, renders=previews)
+        self._look = digest(version("sizzle"), packaged("templates"), previews)
+
+    def update(self) -> Report:
+        """The index is written after its pages, and what nothing links to any more is removed after that."""
+        videos, earlier = listed_videos(self._lake), self._read_manifest()
+        stale = [video for video in videos if not self._is_current(video, earlier.get(video["video_id"]))]
+        made = earlier | dict(self._write_pages(stale))
+        pages = {video["video_id"]: made[video["video_id"]] for video in videos}
+        for name, data in packaged("static").items():
+            self._store.write(f"{ROOT}/{name}", data)
+        self._store.write(INDEX, index_page(self._lake.uri, [page.card for page in pages.values()]))
+        self._store.write(MANIFEST, json.dumps(pages, default=vars).encode())
+        self._remove_all_but({path for page in pages.values() for path in page.paths})
+        problems = {video["uri"]: problem for video in videos if (problem := pages[video["video_id"]].problem)}
+        return Report(self._store.uri_of(INDEX), len(videos), len(stale), problems)
+
+    def _read_manifest(self) -> dict[str, _Page]:
+        try:
+            return {video_id: _Page(**page) for video_id, page in json.loads(self._store.read(MANIFEST)).items()}
+        except (FileNotFoundError, ValueError, TypeError, AttributeError):  # Without it, pages are merely made again.
+            return {}
+
+    def _is_current(self, video: Row, page: _Page | None) -> bool:
+        """The row stands for all of the video's rows, as they share its `run_id`."""
+        if not page or page.made_from != digest(video, self._look) or not self._present.issuperset(page.paths):
+            return False
+        return not (page.awaits_source and self._sources.is_available(video))
+
+    def _write_pages(self, videos: Sequence[Row]) -> Iterator[tuple[str, _Page]]:
+        done, logged_at = 0, time.monotonic()
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+            for batch in batches_of_rows(self._lake, videos):
+                for page in pool.map(self._write_page, batch):
+                    yield page.card["id"], page
+                    done += 1
+                    if time.monotonic() - logged_at > LOG_EVERY_S:
+                        logged_at = time.monotonic()
+                        log.info("%d of %d pages written.", done, len(videos))
+
+    def _write_page(self, rows: VideoRows) -> _Page:
+        previews, path = self._previewer.previews(rows), page_path(rows.video)
+        self._store.write(path, video_page(rows, previews))
+        paths = [path, *(each for each in previews.paths if each.startswith(f"{MEDIA}/"))]
+        if not rows.is_whole:  # Its previews will most likely be wanted again.
+            paths += [each for each in self._present if each.startswith(f"{MEDIA}/{rows.video['video_id']}/")]
+        made_from = digest(rows.video, self._look) if rows.is_whole else None
+        return _Page(made_from, card_of(rows, previews), paths, previews.problem, previews.may_return)
+
+    def _remove_all_but(self, needed: Collection[str]) -> None:
+        own = (path for path in self._present if path.startswith((f"{PAGES}/", f"{MEDIA}/")))
+        self._store.delete(path for path in own if path not in needed)
