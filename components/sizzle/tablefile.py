@@ -60,7 +60,9 @@ class Columns:
                 raise UsageError(f"{where} has the unknown column {heading!r}. If you meant {meant[0]}, rename it so.")
         if missing := [name for name in self.required if name in absent]:
             found = ", ".join(header)[:200]
-            raise UsageError(f"{where} lacks the column {' and '.join(missing)}. It has: {found!r}.")
+            raise UsageError(
+                f"{where} lacks the column{'s' * (len(missing) > 1)} {', '.join(missing)}. It has: {found!r}."
+            )
         return names
 
 
@@ -78,10 +80,12 @@ def read_table_file(path: Path, columns: Columns) -> TableFile:
     delimiter = None
     if data.startswith(b"PAR1"):
         rows = _parquet_rows(data, path.name, columns)
-    elif (text := decode_text(data, path.name).replace("\ufeff", "")).lstrip().startswith("{"):
-        rows = _json_rows(text, path.name, columns)
+    elif not (text := decode_text(data, path.name).replace("\ufeff", "")).strip():
+        raise UsageError(f"{path.name} is empty.")
     elif re.match(r"\s*\[\s*\{", text):
         raise UsageError(f"{path.name} is a JSON array. Write one object on each line (JSON Lines).")
+    elif re.search(r"""^\s*\{\s*["']""", text[:1000], re.MULTILINE):
+        rows = _json_rows(text, path.name, columns)
     else:
         delimiter, header_line = _find_header(text, columns)
         rows = _csv_rows(text, path.name, columns, delimiter, header_line)

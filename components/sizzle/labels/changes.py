@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from sizzle.errors import UsageError
 from sizzle.labels.schema import VIDEO_COLUMNS, label_table
 from sizzle.labels.splits import Member, assign_splits
 
@@ -71,6 +72,7 @@ def merged(old: pa.Table, new: pa.Table) -> pa.Table:
         for content_id, video in videos.items()
     )
     table = label_table(row | videos[row["content_id"]] | {"assigned_split": splits[row["content_id"]]} for row in rows)
+    _check_spellings(table)
     return table.sort_by(
         [(key, "ascending") for key in ("name", "content_id", "annotator", "kind", "start_s", "end_s")]
     )
@@ -98,6 +100,18 @@ def difference(before: pa.Table, after: pa.Table) -> Difference:
         if content_id in video_was and video_was[content_id][key] != row[key]
     ]
     return Difference(changes, moves, sum(len(now[key].keys() & was[key].keys()) for key in list(now)))
+
+
+def _check_spellings(labels: pa.Table) -> None:
+    """Taken as two, `Sam` and `sam` would have to agree, and a group's videos could land in different splits."""
+    for column in ("annotator", "category", "group"):
+        spellings: dict[str, str] = {}
+        for text in labels[column].unique().drop_null().to_pylist():
+            if (other := spellings.setdefault(" ".join(text.casefold().split()), text)) != text:
+                raise UsageError(
+                    f"No labels were added: the {column} would be spelled both {other!r} and {text!r}. Use one "
+                    "spelling, in the file and in the lake's earlier labels."
+                )
 
 
 def _key(row: dict[str, Any]) -> tuple[str, str | None, str]:

@@ -104,7 +104,9 @@ def _described(trained: "Trained") -> str:
     lines = [f"Registered {trained.model} ({trained.model_uri})."]
     if trained.metrics:
         lines.append(columns(["metric", "value"], [(key, f"{value:.4f}") for key, value in trained.metrics.items()]))
-    return "\n".join([*lines, f"{'Promoted' if trained.promoted else 'Not promoted'}: {trained.reason}"])
+    if trained.promoted:
+        return "\n".join([*lines, f"Promoted: {trained.reason}", "`sizzle score` brings earlier videos up to date."])
+    return "\n".join([*lines, f"Not promoted: {trained.reason}"])
 
 
 def _tune(args: argparse.Namespace) -> Outcome:

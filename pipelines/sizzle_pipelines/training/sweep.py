@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -78,8 +79,8 @@ class _Recorder(tune.Callback):
         self._record(trial, "complete" if trial.last_result["complete"] else "stopped", None)
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        error = trial.get_error()
-        self._record(trial, "failed", str(getattr(error, "cause", error)).strip().rpartition("\n")[2][:500])
+        trace = Path(trial.error_file).read_text()  # `get_error` looks in the lake, where it has not arrived yet.
+        self._record(trial, "failed", trace.strip().rpartition("\n")[2][:500])
 
     def _record(self, trial: Any, status: Any, error: str | None) -> None:
         results, config = self._results.pop(trial.trial_id, []), trial.config

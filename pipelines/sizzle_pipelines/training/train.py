@@ -130,7 +130,7 @@ def _save_mlflow_model(folder: Path, task: str, files: Path, fitted: Fitted) -> 
     def schema(tensors: Tensors) -> Schema:
         return Schema([TensorSpec(np.dtype(kind), shape, name) for name, (kind, shape) in tensors.items()])
 
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # They advise on inferring a signature.
+    with warnings.catch_warnings(record=True):  # MLflow advises on inferring a signature, whatever the filters say.
         pyfunc.save_model(
             folder,
             python_model=str(Path(__file__).with_name("mlflow_model.py")),

@@ -104,7 +104,9 @@ def test_a_bad_row_is_named_by_its_line(read, row, message):
     ("content", "message"),
     [
         ("video,start_s\nmatch.mp4,1\n", "lacks the column end_s"),
-        ("", "lacks the column video"),
+        ("", "is empty"),
+        ("match.mp4,1,2\n", "lacks the columns video, start_s, end_s"),
+        ("// exported today\n" + json.dumps(RECORDS[0]), "line 1: it is not a JSON object"),
         ("video,start_s,end_s\n", "holds no labels"),
         ("video,start_s,end_s,annotater\nmatch.mp4,1,2,Al\n", "If you meant annotator"),
         ("video,start,start_s,end_s\nmatch.mp4,1,2,3\n", "start_s twice"),

@@ -2,7 +2,8 @@ import logging
 import os
 import re
 import signal
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from unittest import mock
 
 import mlflow
 import numpy as np
@@ -33,27 +34,28 @@ def scores(lake, ref):
 
 
 @contextmanager
-def once_started(act):
-    """Calls `act` with the workers' (process id, node) once their first epoch is over."""
+def mid_run(act):
+    """Calls `act` with the workers' (process id, node) once the third epoch is over."""
+    workers = []
 
     def watch(record):
-        if (message := record.getMessage()).startswith("Started"):
-            act(re.findall(r"process (\d+) on node (\w+)", message))
+        workers.extend(re.findall(r"process (\d+) on node (\w+)", record.getMessage()))
+        if record.getMessage().startswith("Epoch 3 "):
+            act(workers)
         return True
 
-    logger = logging.getLogger("sizzle_pipelines.training.distributed")
-    logger.addFilter(watch)
-    try:
+    with ExitStack() as stack:
+        for module in ("distributed", "highlight_task"):
+            logger = logging.getLogger(f"sizzle_pipelines.training.{module}")
+            stack.enter_context(mock.patch.object(logger, "filters", [watch]))
         yield
-    finally:
-        logger.removeFilter(watch)
 
 
 def test_two_workers_of_which_one_is_killed_register_the_model_that_one_worker_does(lake):
     plant(lake, [10], has_audio=False)
     add_labels(lake, label_table([label(10, split="train")]))  # Seven videos, so the shards are uneven.
     train(lake)
-    with once_started(lambda workers: os.kill(int(workers[1][0]), signal.SIGKILL)):
+    with mid_run(lambda workers: os.kill(int(workers[1][0]), signal.SIGKILL)):
         done = train(lake, "--workers", 2, "--train-device", "cpu")
     assert int(re.search(r"Resumed at epoch (\d+)", done.err)[1]) > 1
     assert np.ptp(scores(lake, "1")) > 0.1
@@ -96,7 +98,7 @@ def test_training_uses_both_nodes_and_survives_losing_one(mlflow_server, s3_buck
             used.update(node for _, node in workers)
             cluster.remove_node(second, allow_graceful=False)
 
-        with once_started(lose_a_node):
+        with mid_run(lose_a_node):
             done = train(lake, "--workers", 2, "--train-device", "cpu", "--ray-address", cluster.address, "--promote")
     finally:
         cluster.shutdown()

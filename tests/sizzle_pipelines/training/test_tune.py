@@ -64,11 +64,9 @@ def test_a_sweep_registers_its_winner_and_writes_settings_that_train_the_same_mo
     names = sorted(run.info.run_name for run in client.search_runs([refit.info.experiment_id], nested))
     assert names == ["highlights default"] * 2 + [f"trial {number}" for number in range(1, 9)]
 
-    changed = tune(lake, "--trials", 1, "--seed", 1)
-    assert (changed["resumed"], len(changed["leaderboard"])) == (0, 1)
 
-
-def test_test_videos_play_no_part_in_the_choice(lake, one_ray):
+@pytest.mark.soak
+def test_other_labels_or_settings_start_another_sweep_in_which_test_videos_play_no_part(lake, one_ray):
     add_labels(lake, label_table(label(i, split=("train", "validation", "test")[i % 3]) for i in range(10)))
     before = tune(lake, "--trials", 3)
     add_labels(lake, label_table(label(index, start_s=27, end_s=30) for index in range(2, 10, 3)))
@@ -76,11 +74,13 @@ def test_test_videos_play_no_part_in_the_choice(lake, one_ray):
     assert after["resumed"] == 0
     assert after["leaderboard"] == before["leaderboard"]
     assert after["metrics"]["test_map"] != before["metrics"]["test_map"]
+    changed = tune(lake, "--trials", 1, "--seed", 1)
+    assert (changed["resumed"], len(changed["leaderboard"])) == (0, 1)
 
 
 def test_a_failed_trial_does_not_end_the_sweep(lake, one_ray, tmp_path):
-    tuned = tune(lake, "--trials", 4, *config(tmp_path, "learning_rate = [1e30]"))
-    assert [trial["status"] for trial in by_number(tuned)] == ["complete", "complete", "failed", "failed"]
+    tuned = tune(lake, "--trials", 3, "--learning-rate", 1e30, *config(tmp_path, "learning_rate = [0.01]"))
+    assert [trial["status"] for trial in by_number(tuned)] == ["complete", "failed", "complete"]
     assert "no longer a number" in tuned["leaderboard"][-1]["error"]
     assert HighlightModel.load(resolve(lake, "highlights", "1").folder).recipe.learning_rate < 1
 
@@ -98,8 +98,9 @@ def test_a_saliency_sweep_searches_the_text_weight_k_and_the_median(lake, one_ra
     }
 
 
+@pytest.mark.soak
 def test_trials_that_lag_are_stopped_also_after_a_resume(lake, one_ray, tmp_path):
-    flags = ("--learning-rate", 0.01, *config(tmp_path, "learning_rate = {low = 1e-9, high = 1e-8}"))
+    flags = ("--recipe", "paper", "--learning-rate", 0.01, *config(tmp_path, "learning_rate = [1e-9]"))
     tune(lake, "--trials", 2, *flags)
     lagging = by_number(tune(lake, "--trials", 3, *flags))[2]
     assert lagging["status"] == "stopped"
