@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sizzle.lake.lake import Lake, bucket_of
-from sizzle.lake.schemas import Row
+from sizzle.lake.schemas import HIGHLIGHTS, Row
 
 BATCH_VIDEOS = 500  # Their clips and words are in memory together.
 _COLUMNS = {
@@ -32,10 +32,26 @@ class VideoRows:
     is_whole: bool  # False if a run was replacing the rows as they were read.
 
 
+@dataclass(frozen=True)
+class Highlighted:
+    video: Row
+    highlights: list[Row]  # In order of time.
+
+    @property
+    def is_whole(self) -> bool:
+        return all(each["run_id"] == self.video["run_id"] for each in self.highlights)
+
+
 def listed_videos(lake: Lake) -> list[Row]:
     """All but the pruned, by name."""
     videos = lake.read("videos").filter(pc.field("status") != "deleted")
     return videos.sort_by([("name", "ascending"), ("uri", "ascending")]).to_pylist()
+
+
+def with_highlights(lake: Lake, videos: Sequence[Row]) -> list[Highlighted]:
+    """Those of `videos` that have any."""
+    tables = _by_video(lake, "highlights", HIGHLIGHTS.names, videos) if videos else []
+    return [Highlighted(video, rows.to_pylist()) for video, rows in zip(videos, tables, strict=True) if len(rows)]
 
 
 def batches_of_rows(lake: Lake, videos: Iterable[Row]) -> Iterator[list[VideoRows]]:
@@ -45,14 +61,14 @@ def batches_of_rows(lake: Lake, videos: Iterable[Row]) -> Iterator[list[VideoRow
         return bucket_of(video["video_id"])
 
     for _, group in itertools.groupby(sorted(videos, key=bucket), bucket):
-        while batch := list(itertools.islice(group, BATCH_VIDEOS)):  # noqa: B031 (it is read on, not again)
-            tables = (_by_video(lake, table, batch) for table in _COLUMNS)
+        while batch := list(itertools.islice(group, BATCH_VIDEOS)):
+            tables = (_by_video(lake, name, ["video_id", "run_id", *kept], batch) for name, kept in _COLUMNS.items())
             yield [_joined(*each) for each in zip(batch, *tables, strict=True)]
 
 
-def _by_video(lake: Lake, table: str, videos: Sequence[Row]) -> list[pa.Table]:
+def _by_video(lake: Lake, table: str, columns: Sequence[str], videos: Sequence[Row]) -> list[pa.Table]:
     ids = [video["video_id"] for video in videos]
-    rows = lake.read(table, ["video_id", "run_id", *_COLUMNS[table]], ids)
+    rows = lake.read(table, columns, ids)
     owners = pc.index_in(rows["video_id"], pa.array(ids)).to_numpy()
     rows = rows.take(np.lexsort((rows["start_s"].to_numpy(), owners)))
     edges = np.append(0, np.bincount(owners, minlength=len(ids)).cumsum())

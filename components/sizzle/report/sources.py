@@ -42,19 +42,19 @@ class Sources:
 
     def is_available(self, video: Row) -> bool:
         try:
-            with self._file(video):
+            with self.file(video):
                 return True
         except SourceError:
             return False
 
     @contextmanager
     def footage(self, video: Row) -> Iterator[Footage]:
-        """Raises SourceError for whatever goes wrong with the source, here or in the block."""
-        with self._file(video) as file, open_footage(file, self.audio_tracks) as footage:
+        with self.file(video) as file, open_footage(file, self.audio_tracks) as footage:
             yield footage
 
     @contextmanager
-    def _file(self, video: Row) -> Iterator[BinaryIO]:
+    def file(self, video: Row) -> Iterator[BinaryIO]:
+        """Raises SourceError for whatever goes wrong with the source, here or in the block."""
         if outage := self._outages.get(video["source"]):
             raise SourceError(outage, may_return=True)
         file = None
