@@ -1,0 +1,1 @@
+"""Sizzle on a schedule, with Dagster. It needs the extra `dagster`."""

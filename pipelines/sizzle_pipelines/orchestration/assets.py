@@ -1,0 +1,165 @@
+"""The assets `features`, `model` and `tables`. Each step calls the function that a command calls."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import dagster as dg
+
+from sizzle.errors import SizzleError, UsageError
+from sizzle_pipelines.orchestration.deployment import Deployment
+
+if TYPE_CHECKING:
+    from sizzle.lake.lake import Lake
+    from sizzle_pipelines.settings import Settings
+
+FEATURES, MODEL, TABLES = map(dg.AssetKey, ("features", "model", "tables"))
+GATES = {
+    "features": dg.AssetCheckSpec("features_gate", asset=FEATURES, description="Finite, in range, and complete."),
+    "tables": dg.AssetCheckSpec("tables_gate", asset=TABLES, description="Schema, keys, times and scores that vary."),
+    "labels": dg.AssetCheckSpec("labels_gate", asset=MODEL, description="Schema, kinds, and times within the video."),
+    "promotion": dg.AssetCheckSpec("promotion_gate", asset=MODEL, description="The new model beats the champion."),
+}
+MOST_FAILURES_SHOWN = 20
+Results = Iterator[dg.MaterializeResult | dg.AssetCheckResult]
+
+
+def build_assets(deployment: Deployment) -> list[dg.AssetsDefinition]:
+    retries = dg.RetryPolicy(deployment.retries, deployment.retry_delay_s, dg.Backoff.EXPONENTIAL)
+
+    # One step makes both, since `run` reads each video once where `extract` and `score` read its sound twice.
+    @dg.multi_asset(
+        specs=[
+            dg.AssetSpec(FEATURES, description="Embeddings, perceptual frames and words.", kinds={"ray", "parquet"}),
+            dg.AssetSpec(
+                TABLES, deps=[FEATURES, MODEL], description="Highlights and audio summaries.", kinds={"ray", "parquet"}
+            ),
+        ],
+        check_specs=[GATES["features"], GATES["tables"]],
+        can_subset=True,
+        group_name="sizzle",
+        retry_policy=retries,
+    )
+    def process_videos(context: dg.AssetExecutionContext):  # type: ignore[no-untyped-def]
+        with _step(context):
+            yield from _process(context, deployment)
+
+    @dg.multi_asset(
+        specs=[dg.AssetSpec(MODEL, deps=[FEATURES], description="The champion.", kinds={"pytorch", "mlflow"})],
+        check_specs=[GATES["labels"], GATES["promotion"]],
+        can_subset=True,  # A gate that did not run is then shown as skipped.
+        group_name="sizzle",
+        retry_policy=retries,
+    )
+    def train_model(context: dg.AssetExecutionContext):  # type: ignore[no-untyped-def]
+        with _step(context):
+            yield from _train(context, deployment)
+
+    return [process_videos, train_model]
+
+
+@contextmanager
+def _step(context: dg.AssetExecutionContext) -> Iterator[None]:
+    """Sizzle's errors as Dagster's. Those that waiting cannot mend are not retried."""
+    if not context.selected_asset_keys:
+        raise dg.Failure("A gate checks data on its way into the lake. Materialize its asset.", allow_retries=False)
+    try:
+        yield
+    except SizzleError as error:
+        from sizzle_pipelines.gates import GateError
+
+        raise dg.Failure(str(error), allow_retries=not isinstance(error, UsageError | GateError)) from None
+
+
+def _check(
+    context: dg.AssetExecutionContext, gate: str, passed: bool, description: str | None = None, *, refused: bool = False
+) -> Results:
+    if (key := GATES[gate].key) in context.selected_asset_check_keys:
+        yield dg.AssetCheckResult(
+            passed=passed,
+            asset_key=key.asset_key,
+            check_name=key.name,
+            severity=dg.AssetCheckSeverity.ERROR if refused else dg.AssetCheckSeverity.WARN,
+            description=description,
+        )
+
+
+def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Results:
+    from sizzle_pipelines.run import job
+    from sizzle_pipelines.run.record import recent_runs
+
+    lake, settings = deployment.open(dry_run=False)
+    chosen = [key for key in (FEATURES, TABLES) if key in context.selected_asset_keys]
+    try:
+        if chosen == [TABLES]:
+            record = job.score(lake, settings).as_json()
+        else:
+            record = (job.run if TABLES in chosen else job.extract)(deployment.sources, lake, settings).as_json()
+    except SizzleError as error:
+        from sizzle_pipelines.gates import GateError
+
+        if isinstance(error, GateError):
+            for gate, passed in recent_runs(lake.store, 1)[0]["gates"].items():
+                yield from _check(context, gate, passed, None if passed else str(error), refused=not passed)
+        raise
+    for key in chosen:
+        yield dg.MaterializeResult(asset_key=key, metadata=_described(lake, record))
+    docs = lake.store.uri_of(f"data_docs/{record['run_id']}")
+    for gate, passed in record["gates"].items():
+        yield from _check(context, gate, passed, None if passed else f"Some videos were set aside. See {docs}.")
+    if record["exit_code"]:
+        raise dg.Failure(
+            f"{record['failed']} videos failed, and max_failed allows {settings.max_failed}. The others are published.",
+            _described(lake, record),
+            allow_retries=False,
+        )
+
+
+def _described(lake: "Lake", record: dict[str, Any]) -> dict[str, Any]:
+    from sizzle_pipelines.run.record import COUNTS, RUNS
+
+    return {name: record[name] for name in ("run_id", "command", *COUNTS, "decoded_s", "models")} | {
+        "failures": record["failures"][:MOST_FAILURES_SHOWN],
+        "record": dg.MetadataValue.path(lake.store.uri_of(f"{RUNS}/{record['run_id']}.json")),
+    }
+
+
+def _train(context: dg.AssetExecutionContext, deployment: Deployment) -> Results:
+    from sizzle_pipelines.gates import GateError
+    from sizzle_pipelines.training.registry import LABEL_FREE, resolve
+    from sizzle_pipelines.training.train import train
+
+    lake, settings = deployment.open(promote=True)
+    trained, metadata = None, dict[str, Any]()
+    if lack := _lack_of_labels(lake, settings):
+        context.log.warning(lack)
+        metadata["not_trained"] = lack
+    else:
+        try:
+            trained = train(lake, settings)
+        except GateError as error:
+            yield from _check(context, "labels", False, str(error), refused=True)
+            raise
+        metadata = {"trained": trained.model, "mlflow_run_id": trained.mlflow_run_id, "videos": trained.videos}
+        metadata |= trained.metrics
+    champion = resolve(lake, settings.task)
+    yield dg.MaterializeResult(metadata={"champion": champion.name if champion else LABEL_FREE} | metadata)
+    if trained:
+        if trained.videos["validation"]:  # With no labels at all, their gate has nothing to check.
+            yield from _check(context, "labels", True)
+        yield from _check(context, "promotion", trained.promoted, f"{trained.model}: {trained.reason}")
+
+
+def _lack_of_labels(lake: "Lake", settings: "Settings") -> str | None:
+    """Why there is nothing to train on. Every lake starts so, which is no failure."""
+    from sizzle_pipelines.training.dataset import labelled_splits
+    from sizzle_pipelines.training.task import task_of
+
+    task = task_of(lake, settings)
+    splits = labelled_splits(lake, task.takes, settings.category)
+    try:
+        if task.needs_labels:
+            splits.require_enough()
+    except UsageError as error:
+        return str(error)
+    return None

@@ -1,0 +1,37 @@
+"""What is scheduled, and when."""
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sizzle.errors import UsageError
+
+if TYPE_CHECKING:
+    from sizzle.lake.lake import Lake
+    from sizzle_pipelines.settings import Settings
+
+NEVER = "never"
+FILE = "sizzle.json"  # In Dagster's home, where the launcher leaves the deployment for Dagster's processes.
+
+
+@dataclass(frozen=True)
+class Deployment:
+    sources: list[str]
+    lake: str
+    config: str | None = None  # A settings file. Each run reads it afresh.
+    nightly: str = "0 2 * * *"  # A cron expression, or "never".
+    weekly: str = "0 12 * * 0"
+    timezone: str = "UTC"
+    retries: int = 3
+    retry_delay_s: float = 300  # Before the first retry. Later waits are 3, 7, 15... times as long.
+
+    def __post_init__(self) -> None:
+        if isinstance(self.sources, str | os.PathLike) or not self.sources:
+            raise UsageError("`sources` must be a list of one or more files, folders or s3:// prefixes.")
+        if self.retries < 0 or not self.retry_delay_s >= 0:
+            raise UsageError("The number of retries and their delay cannot be negative.")
+
+    def open(self, **flags: Any) -> tuple["Lake", "Settings"]:
+        from sizzle_pipelines.settings import open_with_settings
+
+        return open_with_settings(self.lake, flags, self.config, create=True)
