@@ -36,7 +36,7 @@ def assign_splits(members: Iterable[Member]) -> dict[str, str]:
     settled = {key: _settled_split(unit) for key, unit in units.items()}
     overall: Counter[str] = Counter()
     in_category: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
-    splits = {}
+    splits: dict[str, str] = {}
     for key in sorted(units, key=lambda key: (settled[key] is None, key)):
         unit = units[key]
         alike = in_category[unit[0].category]

@@ -89,7 +89,7 @@ def _list(args: argparse.Namespace) -> Outcome:
         shown = ["kind", "start_s", "end_s", "score", "annotator"]
         labels = stored_labels(lake).filter(pc.field("content_id").isin(_content_named(lake, args.video)))
         rows = labels.select(shown).to_pylist()
-        return Outcome({"labels": rows}, columns(shown, (map(_cell, row.values()) for row in rows)))
+        return Outcome({"labels": rows}, columns(shown, ([*map(_cell, row.values())] for row in rows)))
 
     found = lake_labels(lake)
     videos = [
@@ -138,7 +138,7 @@ def _changed(found: "Difference") -> Outcome:
         ]
         lines.append(columns(["video", "annotator", "kind", "added", "removed"], rows))
     if found.moves:
-        moves = (map(_cell, asdict(move).values()) for move in found.moves)
+        moves = ([*map(_cell, asdict(move).values())] for move in found.moves)
         lines.append(columns(["video", "changed", "from", "to"], moves))
     lines.append(f"Labels: {found.added} added, {found.removed} removed, {found.unchanged} unchanged.")
     return Outcome({"added": found.added, "removed": found.removed} | asdict(found), "\n\n".join(lines))

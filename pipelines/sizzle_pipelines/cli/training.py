@@ -121,7 +121,7 @@ def _tune(args: argparse.Namespace) -> Outcome:
         tuned = tune(lake, settings)
     if args.out:
         args.out.write_text(tuned.settings_toml, encoding="utf-8")
-    board = [
+    board: list[dict[str, Any]] = [
         {"trial": number, "score": trial.score, "epochs": len(trial.scores)}
         | {key: getattr(trial, key) for key in ("status", "origin", "settings", "error")}
         for number, trial in tuned.leaderboard

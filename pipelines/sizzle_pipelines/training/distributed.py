@@ -15,6 +15,7 @@ import ray
 import torch
 from ray import train
 from ray.train.torch import TorchTrainer, get_device
+from ray.train.v2.api.config import FailureConfig, ScalingConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from safetensors.torch import load_file, save_file
 
@@ -45,7 +46,7 @@ def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> Hig
     batch, workers = job.settings.resolved_recipe().batch_videos, job.settings.workers
     if batch % workers:
         log.info("Workers take equal shares, so an update is on %d videos, not %d.", batch + -batch % workers, batch)
-    scaling = _scaling(job)
+    scaling, cpus = _scaling(job)
     with ray_scratch(lake) as scratch:
         progress_path = f"{scratch.folder}/progress.json"
         # One worker needs no process group, whose first member would listen on every address.
@@ -54,13 +55,13 @@ def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> Hig
             train_loop_config={
                 "job": ray.put(job),
                 "progress_path": progress_path,
-                "threads": max(1, int(scaling.resources_per_worker["CPU"])),
+                "threads": max(1, int(cpus)),
                 "use_gpu": scaling.use_gpu,
             },
             scaling_config=scaling,
             run_config=train.RunConfig(
                 **scratch.run_config,
-                failure_config=train.FailureConfig(max_failures=RESTARTS, controller_failure_limit=2 * RESTARTS),
+                failure_config=FailureConfig(max_failures=RESTARTS, controller_failure_limit=2 * RESTARTS),
                 checkpoint_config=train.CheckpointConfig(num_to_keep=1),
             ),
         )
@@ -69,12 +70,13 @@ def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> Hig
                 result = trainer.fit()
         except train.TrainingFailedError as error:
             raise _cause(error) from error
+        assert result.checkpoint is not None
         with result.checkpoint.as_directory() as folder:
             return HighlightModel.load(Path(folder, _MODEL))
 
 
-def _scaling(job: Job) -> train.ScalingConfig:
-    """As many workers as were asked for, or as still fit once a node is gone."""
+def _scaling(job: Job) -> tuple[ScalingConfig, float]:
+    """As many workers as were asked for, or as still fit once a node is gone; and the CPUs of each."""
     wanted, device = job.settings.workers, job.settings.train_device
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     gpus = int(sum(node.get("GPU", 0) for node in nodes))
@@ -86,12 +88,13 @@ def _scaling(job: Job) -> train.ScalingConfig:
     each = next((size for size in sizes if sum(held // size for held in cpus) >= wanted), None)
     if each is None:
         raise UsageError(f"--workers {wanted} is too many for Ray's {sum(cpus):g} CPUs.")
-    return train.ScalingConfig(
+    scaling = ScalingConfig(
         num_workers=(1, wanted) if len(nodes) > 1 and wanted > 1 else wanted,
         use_gpu=use_gpu,
         resources_per_worker={"CPU": each} | ({"GPU": 1} if use_gpu else {}),
         placement_strategy="PACK" if use_gpu else "SPREAD",
     )
+    return scaling, each
 
 
 def _work(config: dict[str, Any]) -> None:

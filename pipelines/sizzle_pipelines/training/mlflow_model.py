@@ -15,7 +15,8 @@ class SizzleModel(PythonModel):
     _skip_type_hint_validation = True  # The signature describes the input.
 
     def load_context(self, context: Any) -> None:
-        self.task, self.folder, self.model = context.model_config["task"], Path(context.artifacts["files"]), None
+        self.task, self.folder = context.model_config["task"], Path(context.artifacts["files"])
+        self.model: Any = None
 
     def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
         given = {name: array for name, array in model_input.items() if len(array)}

@@ -66,7 +66,7 @@ def promote(lake: Lake, task: str, ref: str) -> str:
     if model and (objection := _objection(lake, model)):
         raise UsageError(f"{model.name} cannot be the champion: {objection}")
     with _champions(lake, task) as history:
-        if history[-1] != (number := model and model.version.number):
+        if history[-1] != (number := model.version.number if model else None):
             history.append(number)
     return model.name if model else LABEL_FREE
 

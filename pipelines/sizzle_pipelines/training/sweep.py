@@ -31,13 +31,14 @@ class _Proposals(OptunaSearch):
         self._waiting = [{"origin": key, "settings": values} for key, values in fixed.items() if key not in done]
         for trial in finished:
             if trial.point:
-                self.add_evaluated_point(trial.point, trial.score, error=trial.status == "failed")
+                self.add_evaluated_point(trial.point, trial.score or 0.0, error=trial.status == "failed")
 
     def suggest(self, trial_id: str) -> dict[str, Any]:
         if self._waiting:
             self._fixed_ids.add(trial_id)
             return self._waiting.pop(0)
         point = super().suggest(trial_id)
+        assert point is not None
         return {"origin": "search", "settings": self._search_space.values(point), "point": point}
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
@@ -53,11 +54,12 @@ class _Halving(ASHAScheduler):
 
     def __init__(self, epochs: int, finished: Sequence[Trial]) -> None:
         super().__init__(metric="score", mode="max", max_t=2**20, grace_period=max(1, epochs // 4), reduction_factor=2)
+        controller: Any = None  # ASHA makes no use of it, and of a trial only its id.
         for number, trial in enumerate(finished):
-            earlier = SimpleNamespace(trial_id=f"finished-{number}")
-            self.on_trial_add(None, earlier)
+            earlier: Any = SimpleNamespace(trial_id=f"finished-{number}")
+            self.on_trial_add(controller, earlier)
             for epoch, score in enumerate(trial.scores, 1):
-                super().on_trial_result(None, earlier, {"training_iteration": epoch, "score": score})
+                super().on_trial_result(controller, earlier, {"training_iteration": epoch, "score": score})
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         decision = super().on_trial_result(tune_controller, trial, result)

@@ -72,7 +72,7 @@ class Experiment:
             return Run(self.client, run_id)
         return None
 
-    def register(self, run: Run, task: str, artifact: str, tags: Mapping[str, str]) -> int:
+    def register(self, run: Run, task: str, artifact: str, tags: dict[str, str]) -> int:
         """Make the MLflow model that `run` has logged as `artifact` the task's next version."""
         source = f"{self.client.get_run(run.run_id).info.artifact_uri}/{artifact}"
         return int(self.client.create_model_version(self.address.model_name(task), source, run.run_id, tags).version)

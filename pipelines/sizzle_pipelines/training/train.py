@@ -4,7 +4,6 @@ import json
 import logging
 import tempfile
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -111,7 +110,7 @@ def train_in(experiment: "Experiment", settings: Settings, splits: Splits, sweep
     return Trained(model.name, model.uri, run.run_id, dict(splits.counts), metrics, verdict.promoted, verdict.reason)
 
 
-def describe_data(lake: Lake, settings: Settings, splits: Splits) -> Mapping[str, object]:
+def describe_data(lake: Lake, settings: Settings, splits: Splits) -> dict[str, object]:
     return {
         "task": settings.task,
         "category": settings.category,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ray
 from ray import tune
@@ -11,16 +11,19 @@ from sizzle_pipelines.settings import Settings
 from sizzle_pipelines.training.feed import Job
 from sizzle_pipelines.training.search_space import with_values
 
+if TYPE_CHECKING:
+    from sizzle_pipelines.training.fitting import Fitting
+
 
 class HighlightTrial(tune.Trainable):
     """A step is an epoch."""
 
-    def setup(self, config: dict[str, Any], job: Job, arrays: Sequence[ray.ObjectRef]) -> None:
+    def setup(self, config: dict[str, Any], job: Job, arrays: Sequence[Any]) -> None:  # type: ignore[override]
         self._job, self._arrays = job, ray.get(list(arrays))  # Shared by the node's actors, not copied.
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._fitting = None
+        self._fitting: Fitting | None = None
         return True
 
     def step(self) -> dict[str, Any]:
@@ -44,7 +47,7 @@ class HighlightTrial(tune.Trainable):
 class SaliencyTrial(tune.Trainable):
     """A trial is one step. The classifier is fitted once for each actor, and searched once for each k."""
 
-    def setup(self, config: dict[str, Any], settings: Settings, train: list[Any], validation: list[Any]) -> None:
+    def setup(self, config: dict[str, Any], settings: Settings, train: list[Any], validation: list[Any]) -> None:  # type: ignore[override]
         import faiss
 
         from sizzle.summary.classifier import SaliencyClassifier
