@@ -33,7 +33,7 @@ class Encoder:
     example: Callable[[], tuple[NDArray, ...]]  # Inputs to trace it with. The first two axes of each may vary.
     embed: Callable[[Network, "Window"], Columns]
     sampling: Callable[[float], Sampling] | None = None  # Of a visual encoder, by the length of a clip.
-    int8: bool = False  # Whether eight-bit arithmetic has been measured to be safe with its real weights.
+    load_int8: Callable[[Path], "nn.Module"] | None = None  # Only where it has been measured with the real weights.
     version: int = 1  # Raise it when the preprocessing changes.
 
     @property

@@ -14,7 +14,7 @@ from sizzle.encoders.encoder import Encoder, Network
 
 log = logging.getLogger(__name__)
 GRAPH = "model.onnx"
-GRAPH_VERSION = 1  # Raise it when a network's code changes, so that cached graphs are made again.
+GRAPH_VERSION = 2  # Raise it when a network's code changes, so that cached graphs are made again.
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Runtime:
     def precision(self, encoder: Encoder) -> str:
         if self.exact:
             return "float32"
-        return "bfloat16" if self.device != "cpu" else "int8" if encoder.int8 else "float32"
+        return "bfloat16" if self.device != "cpu" else "int8" if encoder.load_int8 else "float32"
 
     def prepare(self, encoder: Encoder) -> Path:
         """The folder that `load` takes. The first call fetches and converts the weights."""
@@ -85,17 +85,8 @@ def _export(encoder: Encoder, weights: Path, graph: Path, *, int8: bool) -> None
 
     inputs = {f"input_{index}": torch.tensor(each) for index, each in enumerate(encoder.example())}
     varying = {name: {axis: f"{name}_{axis}" for axis in range(min(each.ndim, 2))} for name, each in inputs.items()}
-    module = encoder.load(weights).eval()
+    module = (encoder.load_int8 if int8 and encoder.load_int8 else encoder.load)(weights).eval()
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             module, tuple(inputs.values()), graph, input_names=list(inputs), dynamic_axes=varying, dynamo=False
         )
-    if int8:
-        from onnxruntime.quantization import quantize_dynamic
-
-        logging.disable(logging.WARNING)  # It advises a step that this graph does not need.
-        try:
-            # Seven bits for weights, or sums would saturate on processors without VNNI.
-            quantize_dynamic(graph, graph, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
-        finally:
-            logging.disable(logging.NOTSET)

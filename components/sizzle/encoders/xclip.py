@@ -34,6 +34,12 @@ def _load(folder: Path) -> "nn.Module":
     return VideoTower(folder / WEIGHTS.files[0])
 
 
+def _load_int8(folder: Path) -> "nn.Module":
+    from sizzle.encoders.networks.xclip import VideoTower, in_eight_bits
+
+    return in_eight_bits(VideoTower(folder / WEIGHTS.files[0]))
+
+
 def _embed(network: Network, window: "Window") -> Columns:
     """A picture that stays on screen goes through the network once."""
     assert window.pictures
@@ -71,5 +77,5 @@ ENCODER = Encoder(
     lambda: (np.zeros((3, SIZE, SIZE, 3), np.uint8), np.arange(FRAMES) % 3),
     _embed,
     lambda _: Sampling(FRAMES, SIZE, SIZE),
-    int8=True,
+    _load_int8,
 )

@@ -1,5 +1,6 @@
 """The parts of a pre-norm transformer, on tensors that are named as the hub's checkpoints name them."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -14,15 +15,18 @@ class Transformer(nn.Module):
     def __init__(self, path: Path, *prefixes: str) -> None:
         """Holds the checkpoint's tensors whose names start with one of `prefixes`."""
         super().__init__()
+        self.stand_ins: dict[str, Callable[[Tensor], Tensor]] = {}  # For linear layers, by name.
         with safe_open(path, "pt") as file:
             for name in file.keys():  # noqa: SIM118
                 if name.startswith(prefixes):
-                    self.register_buffer(name.replace(".", "/"), file.get_tensor(name).float())
+                    self.register_buffer(name.replace(".", "/"), file.get_tensor(name).float().clone())
 
     def tensor(self, name: str) -> Tensor:
         return getattr(self, name.replace(".", "/"))
 
     def linear(self, name: str, states: Tensor) -> Tensor:
+        if name in self.stand_ins:
+            return self.stand_ins[name](states)
         states = states @ self.tensor(f"{name}.weight").T
         return states + self.tensor(f"{name}.bias") if hasattr(self, f"{name}/bias".replace(".", "/")) else states
 

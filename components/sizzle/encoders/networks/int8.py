@@ -1,0 +1,89 @@
+"""Eight-bit stand-ins for a transformer's linear layers, which export to ONNX Runtime's integer product.
+
+Plain rounding costs X-CLIP too much, since a few channels and tokens are far larger than the rest. So the inputs of
+each layer are first evened out, by what a trial run shows of their sizes.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sizzle.encoders.networks.transformer import Transformer
+
+LEVELS = 64  # Seven bits for weights, or sums would saturate on processors without VNNI.
+UNEVEN_TOKENS = 4.0  # Where the largest token is this many times the usual one, each is scaled on its own.
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(_: Any, inputs: Tensor, weights: Tensor, steps: Tensor, bias: Tensor) -> Tensor:
+        return inputs @ weights.float() * steps + bias
+
+    @staticmethod
+    def symbolic(graph: Any, inputs: Any, weights: Any, steps: Any, bias: Any) -> Any:
+        zero = graph.op("Constant", value_t=torch.tensor(0, dtype=torch.int8))
+        product = graph.op("com.microsoft::DynamicQuantizeMatMul", inputs, weights, steps, zero, bias)
+        return product.setType(inputs.type().with_sizes([None] * 3))
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The inputs of one layer in the trial run."""
+
+    mean: Tensor  # (channels,)
+    reach: Tensor  # (channels,): the greatest distance from the mean.
+    unevenness: float  # The largest token over the median one.
+
+
+def observe(tower: Transformer, names: Collection[str], run: Callable[[], object]) -> dict[str, Seen]:
+    seen = {}
+
+    def note(name: str, inputs: Tensor) -> Tensor:
+        tokens = inputs.flatten(0, -2)
+        sizes, mean = tokens.abs().amax(1), tokens.mean(0)
+        seen[name] = Seen(mean, (tokens - mean).abs().amax(0), float(sizes.max() / sizes.median()))
+        return inputs @ tower.tensor(f"{name}.weight").T + tower.tensor(f"{name}.bias")
+
+    tower.stand_ins = {name: partial(note, name) for name in names}
+    with torch.no_grad():
+        run()
+    tower.stand_ins = {}
+    return seen
+
+
+def even_out(tower: Transformer, norm: str, readers: Sequence[str], seen: dict[str, Seen]) -> None:
+    """Centre and rescale each channel that `norm` gives, and undo that in its readers (as in SmoothQuant)."""
+    before = seen[readers[-1]]
+    largest = torch.cat([tower.tensor(f"{name}.weight") for name in readers]).abs().amax(0)
+    scales = (before.reach.clamp(min=1e-2) / largest.clamp(min=1e-4)).sqrt()
+    tower.tensor(f"{norm}.weight").div_(scales)
+    tower.tensor(f"{norm}.bias").sub_(before.mean).div_(scales)
+    for name in readers:
+        tower.tensor(f"{name}.bias").add_(tower.tensor(f"{name}.weight") @ before.mean)
+        tower.tensor(f"{name}.weight").mul_(scales)
+        seen[name] = Seen((seen[name].mean - before.mean) / scales, before.reach / scales, 1.0)
+
+
+def round_layer(tower: Transformer, name: str, seen: Seen, *, of_pixels: bool = False) -> None:
+    """The bias takes up the mean error. With `of_pixels`, each error passes to the next pixel, so flat areas have none."""
+    weights = tower.tensor(f"{name}.weight")
+    steps = weights.abs().amax(1, keepdim=True).clamp(min=1e-8) / (LEVELS - of_pixels)
+    rounded = (weights / steps).round()
+    if of_pixels:
+        sums = (weights / steps).unflatten(1, (-1, 3)).cumsum(1).round()
+        rounded = sums.diff(dim=1, prepend=torch.zeros_like(sums[:, :1])).flatten(1)
+    bias = tower.tensor(f"{name}.bias") + (weights - rounded * steps) @ seen.mean
+    matrix, steps, no_bias = rounded.T.contiguous().to(torch.int8), steps[:, 0].clone(), torch.zeros_like(bias)
+
+    def product(inputs: Tensor) -> Tensor:
+        return _Product.apply(inputs, matrix, steps, bias)
+
+    def product_by_token(inputs: Tensor) -> Tensor:
+        sizes = inputs.amax(-1, keepdim=True).clamp(min=0.5)
+        return _Product.apply(inputs * (1 / sizes), matrix, steps, no_bias) * sizes + bias
+
+    tower.stand_ins[name] = product_by_token if seen.unevenness > UNEVEN_TOKENS and not of_pixels else product
