@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.patches import StepPatch
@@ -25,10 +26,16 @@ def _steps(clips: pa.Table, column: str, most: int) -> tuple[NDArray[np.float64]
     return np.fmax.reduceat(clips[column].to_numpy(), firsts), edges_s / max(edges_s[-1], 1e-6)
 
 
+def top_of(clips: pa.Table) -> float:
+    """Of the scale: a half, where that shows a low curve better."""
+    highest = [pc.max(clips[column]).as_py() or 0 for column in ("score", "sentinel_attention")]
+    return 0.5 if max(highest) <= 0.45 else 1.0
+
+
 def curve_svg(clips: pa.Table) -> Markup:
-    """Fills whatever box it is given: time from left to right, and 0 to 1 from bottom to top."""
+    """Fills whatever box it is given: time from left to right, and from 0 up to `top_of(clips)`."""
     figure = Figure((14, 2), frameon=False)
-    to_figure = Affine2D().scale(1, 0.99).translate(0, 0.005) + figure.transFigure
+    to_figure = Affine2D().scale(1, 0.99 / top_of(clips)).translate(0, 0.005) + figure.transFigure
     scores = _steps(clips, "score", MOST_STEPS)
     marks = [
         StepPatch(*scores, facecolor=_SCORE, alpha=0.3, linewidth=0),

@@ -1,5 +1,6 @@
 """The report's HTML. The templates escape everything that they are given."""
 
+import itertools
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sizzle.lake.schemas import Row
-from sizzle.report.curve import curve_svg, spark, ticks_s
+from sizzle.report.curve import curve_svg, spark, ticks_s, top_of
 from sizzle.report.previews import Previews
 from sizzle.report.rows import VideoRows
 from sizzle.summary.phrases import find_phrases
@@ -29,8 +30,7 @@ Card = dict[str, Any]  # What the index shows of a video, as `index.js` reads it
 @dataclass(frozen=True)
 class _Line:
     start_s: float
-    text: str
-    highlight: Row | None
+    parts: list[tuple[str, bool]]  # Text, and whether it is said in a highlight.
 
 
 def page_path(video: Row) -> str:
@@ -78,6 +78,7 @@ def video_page(rows: VideoRows, previews: Previews) -> bytes:
         duration_s=duration_s,
         highlights=sorted(rows.highlights, key=lambda each: each["rank"]),
         curve=curve_svg(clips) if len(clips) else None,
+        top=top_of(clips),
         ticks_s=ticks_s(duration_s),
         clip_s=clips["end_s"][0].as_py() if len(clips) else 0,
         scores=clips["score"].to_numpy().round(2).tolist(),
@@ -90,18 +91,17 @@ def video_page(rows: VideoRows, previews: Previews) -> bytes:
 
 
 def _lines(words: pa.Table, highlights: Sequence[Row]) -> list[_Line]:
-    """A line for each phrase, and a new one where a highlight starts or ends."""
+    """A line for each phrase. `highlights` are in order of time."""
     if not len(words):
         return []
     starts_s, written = words["start_s"].to_numpy(), words["written"].to_pylist()
-    edges_s = [each[edge] - 1e-6 for each in highlights for edge in ("start_s", "end_s")]
-    firsts = np.searchsorted(starts_s, [0, *find_phrases(words, LONGEST_LINE_S).starts_s, *edges_s])
-    firsts = np.unique(firsts[firsts < len(words)]).tolist()
+    edges_s = [each[edge] for each in highlights for edge in ("start_s", "end_s")]
+    is_highlight = (np.searchsorted(edges_s, starts_s + 1e-6) % 2 == 1).tolist()
+    firsts = np.searchsorted(starts_s, [0, *find_phrases(words, LONGEST_LINE_S).starts_s])
     lines = []
-    for first, stop in zip(firsts, [*firsts[1:], len(words)], strict=True):
-        start_s = float(starts_s[first])
-        inside = (each for each in highlights if each["start_s"] <= start_s + 1e-6 < each["end_s"])
-        lines.append(_Line(start_s, "".join(written[first:stop]).strip(), next(inside, None)))
+    for first, stop in itertools.pairwise(np.unique([*firsts, len(words)]).tolist()):
+        runs = itertools.groupby(range(first, stop), is_highlight.__getitem__)
+        lines.append(_Line(float(starts_s[first]), [("".join(written[i] for i in run), key) for key, run in runs]))
     return lines
 
 

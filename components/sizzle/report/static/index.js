@@ -35,10 +35,8 @@ function chosen() {
 }
 
 function detail(video) {
-  if (video.highlights) {
-    return [`${video.highlights} highlight${video.highlights > 1 ? "s" : ""}`, video.reasons.join(", ")];
-  }
-  return [video.spark ? "No highlights" : video.status === "ok" ? "Not scored yet" : ""];
+  if (video.highlights) return `${video.highlights} highlight${video.highlights > 1 ? "s" : ""}`;
+  return video.spark ? "No highlights" : video.status === "ok" ? "Not scored yet" : "";
 }
 
 function card(video) {
@@ -59,7 +57,10 @@ function card(video) {
   say(".name", video.name);
   say(".length", video.seconds && clock(video.seconds));
   say(".score", video.score?.toFixed(2));
-  say(".detail", detail(video).filter(Boolean).join(" · "));
+  say(".detail", detail(video));
+  for (const reason of video.reasons ?? []) {
+    part(".reasons").append(Object.assign(document.createElement("span"), { textContent: reason }), " ");
+  }
   say(".said", video.said);
   say(".problem", video.error && (video.status === "ok" ? video.error : `${video.status}: ${video.error}`));
   return item;
