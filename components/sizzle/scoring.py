@@ -1,6 +1,7 @@
 """From one video's features to its clip scores, highlights and summaries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,6 +39,19 @@ class Scorer:
     summary_settings: SummarySettings
     model: "HighlightModel | None" = None
     classifier: "SaliencyClassifier | None" = None
+
+    def with_models(self, highlights: Path | None, saliency: Path | None) -> "Scorer":
+        """With the trained models in these folders. Their libraries are imported only where one is given."""
+        scorer = self
+        if highlights:
+            from sizzle.highlights.model import HighlightModel
+
+            scorer = replace(scorer, model=HighlightModel.load(highlights))
+        if saliency:
+            from sizzle.summary.classifier import SaliencyClassifier
+
+            scorer = replace(scorer, classifier=SaliencyClassifier.load(saliency))
+        return scorer
 
     def score(self, features: VideoFeatures) -> Moments:
         edges_s = Grid(features.clip_s).clip_edges_s(features.duration_s)

@@ -31,10 +31,13 @@ def ray_session(settings: ClusterSettings) -> Iterator[None]:
         return
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
-        if address := cluster_address(settings):
-            _join(address)
-        else:
-            _start_embedded(settings.cpus)
+        # The driver's C++ core prints its errors, among them a false alarm for every Ray Data actor.
+        connect = mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal")(ray._private.worker.connect)
+        with mock.patch.object(ray._private.worker, "connect", connect):
+            if address := cluster_address(settings):
+                _join(address)
+            else:
+                _start_embedded(settings.cpus)
         if threading.current_thread() is threading.main_thread() and callable(on_terminate):
             signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own in place.
         log_ray_to_file()
@@ -73,6 +76,8 @@ def _start_embedded(cpus: int | None) -> None:
         mock.patch.object(Node, "start_api_server"),
         mock.patch.object(Node, "start_monitor"),
         mock.patch.object(Node, "start_log_monitor"),
+        # With no dashboard, its agent need not spend seconds of CPU on gathering metrics.
+        mock.patch.object(ray._private.utils, "get_dashboard_dependency_error", return_value=ImportError()),
     ):
         ray.init("local", num_cpus=cpus, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
 

@@ -39,7 +39,7 @@ _FILMS = {
 def write_sample(folder: Path) -> None:
     said = json.loads((SPEECH / "lines.json").read_bytes())
     for name, film in _FILMS.items():
-        speech = {line: _spoken(line) for line in film.lines}
+        speech = {line: spoken(line) for line in film.lines}
         _write(folder / f"{name}.mp4", film, _sound(film, speech))
         if film.has_subtitles:
             cues = [
@@ -49,7 +49,7 @@ def write_sample(folder: Path) -> None:
             (folder / f"{name}.vtt").write_text("\n".join(["WEBVTT\n", *cues]))
 
 
-def _spoken(line: str) -> Samples:
+def spoken(line: str) -> Samples:
     with av.open(SPEECH / f"{line}.opus") as container:
         resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE_HZ)
         frames = [each for frame in container.decode(audio=0) for each in resampler.resample(frame)]

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import tempfile
 import urllib.request
+from collections.abc import Callable
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
@@ -69,8 +70,8 @@ class Weights:
                 f"Get {', '.join(self.files)} otherwise and run `sizzle weights add {self.name} {what}`. {self.advice}"
             ) from error
 
-    def add(self, path: Path, *, any_hash: bool = False) -> Path:
-        """Copy in the user's file, or the files in their folder."""
+    def add(self, path: Path, *, any_hash: bool = False, check: Callable[[Path], object] = id) -> Path:
+        """Copy in the user's file, or the files in their folder. `check` sees the copy before it replaces any."""
         sources = [path / file for file in self.files] if path.is_dir() or len(self.files) > 1 else [path]
         if missing := [str(source) for source in sources if not source.is_file()]:
             raise UsageError(f"The {self.name} weights need {', '.join(missing)}, which does not exist.")
@@ -84,9 +85,13 @@ class Weights:
             draft.mkdir()
             for source, file in zip(sources, self.files, strict=True):
                 shutil.copyfile(source, draft / file)
+            check(draft)
             (draft / "sha256").write_text(sha256)
             shutil.rmtree(self._own_folder, ignore_errors=True)
             return draft.rename(self._own_folder)
+
+    def is_intact(self, folder: Path) -> bool:
+        return self._checked_hash(folder / self.files[0], any_hash=True) == self.fingerprint()
 
     def _checked_hash(self, path: Path, *, any_hash: bool = False) -> str:
         with path.open("rb") as file:

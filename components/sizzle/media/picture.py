@@ -5,7 +5,7 @@ from functools import cache
 
 import av
 import numpy as np
-from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
@@ -74,8 +74,9 @@ class Viewer:
         assumed = (
             Colorspace.ITU709 if frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) > 576 else None
         )
+        flags = Interpolation[interpolation] | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
         pixels = self._reformatter.reformat(
-            frame, width, height, "rgb48le" if is_hdr else "rgb24", assumed, interpolation=interpolation, threads=1
+            frame, width, height, "rgb48le" if is_hdr else "rgb24", assumed, interpolation=flags, threads=1
         ).to_ndarray()
         return orientation.apply(_tone_mapped(pixels, frame.color_trc) if is_hdr else pixels)
 

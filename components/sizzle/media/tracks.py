@@ -2,8 +2,10 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -11,7 +13,9 @@ import soxr
 from av.audio.stream import AudioStream
 from numpy.typing import NDArray
 
+from sizzle.media.container import open_container
 from sizzle.media.demux import Demuxer, Timed
+from sizzle.media.probe import probe
 from sizzle.timeline import SAMPLE_RATE_HZ
 
 SETTLE_S = 0.5  # What a decoder hears before a stretch, to be right from its first sample.
@@ -105,6 +109,17 @@ class SoundReader:
                 run.length_s += frame.samples / frame.sample_rate
         if run:
             yield run
+
+
+@contextmanager
+def open_sound(
+    file: BinaryIO, audio_tracks: Sequence[int] = (), on_read: Callable[[], object] = lambda: None
+) -> Iterator[SoundReader]:
+    """A file's sound alone, from its start."""
+    with open_container(file) as (container, _):
+        media = probe(container, audio_tracks)
+    with open_container(file, on_read) as (container, check_storage):
+        yield SoundReader(Demuxer(container, check_storage, media, media.audio_streams))
 
 
 def _samples(frame: av.AudioFrame, channels: int) -> NDArray:

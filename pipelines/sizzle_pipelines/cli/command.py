@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sizzle.options import Options
+from sizzle_pipelines.settings import Settings, open_with_settings
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake
-    from sizzle_pipelines.settings import Settings
 
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 else:
@@ -73,12 +73,13 @@ def _add_flags(parser: argparse.ArgumentParser, options: type[Options]) -> None:
         parser.add_argument(flag, default=argparse.SUPPRESS, help=(text or "").replace("%", "%%"), **shape)
 
 
-def open_lake(args: argparse.Namespace, *, create: bool = False) -> tuple["Lake", "Settings"]:
+def open_lake(args: argparse.Namespace, *, create: bool = False) -> tuple["Lake", Settings]:
     """The lake that the command names, and its settings: flags, then variables, the file, the lake and defaults."""
-    from sizzle_pipelines.settings import Settings, open_with_settings
+    return open_with_settings(args.lake, flags_of(args), args.config, create=create)
 
-    flags = {key: value for key, value in vars(args).items() if key in Settings.model_fields}
-    return open_with_settings(args.lake, flags, args.config, create=create)
+
+def flags_of(args: argparse.Namespace) -> dict[str, Any]:
+    return {key: value for key, value in vars(args).items() if key in Settings.model_fields}
 
 
 def columns(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

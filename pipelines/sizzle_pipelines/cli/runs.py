@@ -76,9 +76,9 @@ def _score(args: argparse.Namespace) -> Outcome:
 
 
 def _demo(args: argparse.Namespace) -> Outcome:
-    from sizzle.demo.sample import SAMPLE_NAME, write_sample
-
     from sizzle.cache import cached_folder
+    from sizzle.demo.sample import SAMPLE_NAME, write_sample
+    from sizzle.report.site import write_report
     from sizzle_pipelines.run.job import run
     from sizzle_pipelines.run.progress import clock
 
@@ -100,10 +100,14 @@ def _demo(args: argparse.Namespace) -> Outcome:
         )
         for row in best
     ]
-    places = {"Tables": lake.store.uri_of("highlights/*.parquet"), "Audio summaries": lake.store.uri_of("summaries/")}
+    places = {
+        "Tables": lake.store.uri_of("highlights/*.parquet"),
+        "Audio summaries": lake.store.uri_of("summaries/"),
+        "Open the report": write_report(lake),
+    }
     lines = [done.text, "", columns(["video", "from", "to", "score", "reasons", "what is said"], rows), ""]
     text = "\n".join([*lines, *(f"{what}: {place}" for what, place in places.items())])
-    return Outcome(done.data | {"highlights": best}, text, done.exit_code)
+    return Outcome(done.data | {"highlights": best, "report": places["Open the report"]}, text, done.exit_code)
 
 
 def _outcome(record: "RunRecord") -> Outcome:

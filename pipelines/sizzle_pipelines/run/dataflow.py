@@ -22,7 +22,6 @@ from sizzle_pipelines.run.probing import Job, Piece, probe_task
 from sizzle_pipelines.run.results import Result
 
 EXTRACTORS_PER_SCORER = 8
-_FOR_EVER = {"max_restarts": -1, "max_task_retries": -1}  # `attempts` sets the bound.
 
 
 def usable_cpus(context: Context) -> int:
@@ -135,14 +134,14 @@ def stream(context: Context, pieces: Sequence[Piece]) -> Iterator[Result]:
     def stage(dataset: Any, name: str, make: Callable[[], Any], actors: int, cpus: float) -> Any:
         pool = ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1)
         return dataset.map_batches(
-            _actor_class(name, make), batch_size=None, batch_format="pyarrow", compute=pool, num_cpus=cpus, **_FOR_EVER
+            _actor_class(name, make), batch_size=None, batch_format="pyarrow", compute=pool, num_cpus=cpus
         )
 
     dataset, cpus = ray.data.from_arrow([_block(piece) for piece in pieces]), usable_cpus(context)
     spans, gpus = sum(piece.span is not None for piece in pieces), []
     if spans:
         if context.method and context.method.device != "cpu":
-            on_gpu = ray.remote(num_gpus=1, num_cpus=0, **_FOR_EVER)(GpuEncoders)
+            on_gpu = ray.remote(num_gpus=1, num_cpus=0, max_restarts=-1, max_task_retries=-1)(GpuEncoders)
             gpus = [on_gpu.remote(context) for _ in range(min(gpu_count(), spans))]
         dataset = stage(dataset, "extract", lambda: ExtractStage(context, gpus), min(cpus, spans), 1)
         # Scoring takes a few percent of the time. A CPU of its own would idle, and on a small machine there is none.

@@ -11,15 +11,13 @@ from sizzle.errors import SizzleError, StorageError, UsageError
 from sizzle.lake.lake import Lake
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.storage import canonical_uri
-from sizzle.spaces import spaces_of
 from sizzle_pipelines.run.ledger import Ledger
 from sizzle_pipelines.run.plan import Plan, plan_run, plan_scoring
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.results import Result, Setback
 from sizzle_pipelines.run.sources import list_sources
-from sizzle_pipelines.run.versions import Versions
+from sizzle_pipelines.run.versions import Versions, wanted_versions
 from sizzle_pipelines.settings import EXTRACTION, SCORING, Settings
-from sizzle_pipelines.training.registry import resolve
 
 log = logging.getLogger(__name__)
 TOO_MANY_FAILED = 3
@@ -71,25 +69,9 @@ def _job(command: str, sources: Sequence[str | Path], lake: Lake, settings: Sett
     return record
 
 
-def _versions(lake: Lake, settings: Settings, command: str) -> Versions:
-    spaces = lake.spaces if command == "score" else spaces_of(settings, settings)
-    if command == "extract":
-        return Versions(settings, spaces)
-    if command == "score" and any(
-        lake.record.settings.get(key) != value for key, value in settings.of(*EXTRACTION).items()
-    ):
-        raise UsageError("`score` uses the stored features, but the settings ask for others. Use `sizzle run`.")
-    if settings.prompts and settings.visual_encoder != "xclip":
-        raise UsageError("Prompts need X-CLIP's features. Remove them, or use --visual-encoder xclip.")
-    models = [resolve(lake, "highlights", settings.model), resolve(lake, "saliency", settings.saliency_model)]
-    for model in filter(None, models):
-        model.check_spaces(spaces)
-    return Versions(settings, spaces, *models)
-
-
 def _plan(lake: Lake, settings: Settings, record: RunRecord) -> tuple[Versions, Plan]:
     with record.timing("plan"):
-        versions = _versions(lake, settings, record.command)
+        versions = wanted_versions(lake, settings, record.command)
         if record.command == "score":
             plan = plan_scoring(lake.read("videos"), versions)
         else:

@@ -19,6 +19,7 @@ from sizzle_pipelines.run.plan import Task
 from sizzle_pipelines.run.results import Result, blaming_the_video
 from sizzle_pipelines.run.sources import SourceFile
 from sizzle_pipelines.run.staging import NOT_BEGUN, Progress, Staging
+from sizzle_pipelines.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def probe_task(context: Context, task: Task) -> tuple[Job | None, Result]:
         with result.catching(), context.attempt(task.file.video_id, "probe"):
             with blaming_the_video():
                 try:
-                    opened = _open(context, task.file)
+                    opened = open_file(context.settings, task.file)
                 except MediaError:
                     task.file.require_unchanged()  # It may still be arriving.
                     raise
@@ -77,8 +78,8 @@ def probe_task(context: Context, task: Task) -> tuple[Job | None, Result]:
     return job, result
 
 
-def _open(context: Context, file: SourceFile) -> Job:
-    settings, remark, cues = context.settings, "", list[Cue]()
+def open_file(settings: Settings, file: SourceFile) -> Job:
+    remark, cues = "", list[Cue]()
     with file.store.open(file.entry) as stream:
         content_id = content_id_of(stream, file.entry.size_bytes)
         with open_container(stream) as (container, _):

@@ -10,20 +10,18 @@ from typing import BinaryIO
 import numpy as np
 
 from sizzle.cache import digest
+from sizzle.highlights.selection import Highlight
 from sizzle.lake.features import VideoFeatures
 from sizzle.lake.schemas import Row
 from sizzle.lake.source import open_source
-from sizzle.media.container import open_container
-from sizzle.media.demux import Demuxer
-from sizzle.media.probe import probe
 from sizzle.media.render import write_mp3
-from sizzle.media.tracks import SoundReader
+from sizzle.media.tracks import open_sound
 from sizzle.perceptual.features import LOUDNESS
 from sizzle.summary.overlap_add import Reader, overlap_add
 from sizzle.summary.summarize import Summary
 from sizzle.timeline import SAMPLE_RATE_HZ, Grid
 from sizzle_pipelines.run.context import Context
-from sizzle_pipelines.run.leftovers import SUMMARIES
+from sizzle_pipelines.run.leftovers import REELS, SUMMARIES
 from sizzle_pipelines.run.results import blaming_the_video
 from sizzle_pipelines.run.staging import StagedSound, Staging
 
@@ -50,6 +48,18 @@ class Renderer:
             uris.append(self._store.uri_of(path))
         return uris
 
+    def reel(self, highlights: Sequence[Highlight]) -> None:
+        from sizzle.report.reel import write_video_reel
+
+        path = f"{REELS}/{self._video['video_id']}.mp4"
+        if not highlights:
+            return self._store.delete([path])
+        with tempfile.NamedTemporaryFile(suffix=".mp4") as draft:
+            with self._source() as file:
+                cuts_s = sorted((each.start_s, each.end_s) for each in highlights)
+                write_video_reel(Path(draft.name), file, cuts_s, self._settings.audio_tracks, self._progress)
+            self._store.write(path, Path(draft.name))
+
     def _watched(self, pieces: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
         for piece in pieces:
             self._progress()
@@ -61,11 +71,8 @@ class Renderer:
         if staging and (staged := StagedSound(staging, grid.window_s, grid.window_count(features.duration_s))).is_whole:
             yield staged.read
             return
-        with self._source() as file:
-            with open_container(file) as (container, _):
-                media = probe(container, self._settings.audio_tracks)
-            with open_container(file, self._progress) as (container, check_storage):
-                yield SoundReader(Demuxer(container, check_storage, media, media.audio_streams)).read
+        with self._source() as file, open_sound(file, self._settings.audio_tracks, self._progress) as sound:
+            yield sound.read
 
     @contextmanager
     def _source(self) -> Iterator[BinaryIO]:

@@ -27,16 +27,8 @@ class ScoreStage:
     def _scorer(self) -> Scorer:
         scoring, settings = self._context.scoring, self._context.settings
         assert scoring
-        scorer = Scorer(scoring.label_free, settings, settings)
-        if scoring.model:
-            from sizzle.highlights.model import HighlightModel
-
-            scorer = replace(scorer, model=HighlightModel.load(scoring.model.unpack()))
-        if scoring.saliency_model:
-            from sizzle.summary.classifier import SaliencyClassifier
-
-            scorer = replace(scorer, classifier=SaliencyClassifier.load(scoring.saliency_model.unpack()))
-        return scorer
+        folders = (model and model.unpack() for model in (scoring.model, scoring.saliency_model))
+        return Scorer(scoring.label_free, settings, settings).with_models(*folders)
 
     def __call__(self, piece: Piece) -> Result:
         result, started = piece.result, time.process_time()
@@ -81,6 +73,8 @@ class ScoreStage:
             moments = self._scorer.score(features)
             renderer = Renderer(self._context, video, progress)
             uris = renderer.summaries(moments.summaries, features, piece.job and piece.job.staging(self._features))
+            if self._context.settings.reels:
+                renderer.reel(moments.highlights)
             result.tables = scored_tables(result.video, moments, features.words, uris)
             result.cue_spread = moments.cue_spread
 

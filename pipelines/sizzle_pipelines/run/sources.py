@@ -116,7 +116,7 @@ class Listing:
     passed_over: Counter[str] = field(default_factory=Counter)  # How many other files, by kind.
 
 
-def list_sources(sources: Iterable[str | Path], lake_uri: str, settings: Settings) -> Listing:
+def list_sources(sources: Iterable[str | Path], lake_uri: str | None, settings: Settings) -> Listing:
     listing = Listing()
     for uri in dict.fromkeys(map(canonical_uri, sources)):
         if f"{uri}/".startswith(f"{lake_uri}/"):

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sizzle.cache import digest
+from sizzle.errors import UsageError
 from sizzle.lake.features import Spaces
+from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import Row
 from sizzle.lake.storage import Entry
-from sizzle_pipelines.settings import SCORING, Settings
-from sizzle_pipelines.training.registry import LABEL_FREE, ResolvedModel
+from sizzle.spaces import spaces_of
+from sizzle_pipelines.settings import EXTRACTION, SCORING, Settings
+from sizzle_pipelines.training.registry import LABEL_FREE, ResolvedModel, resolve
 
 LABEL_FREE_VERSION = 1  # Raise it with anything that changes label-free scores or summaries.
 
@@ -46,3 +49,20 @@ class Versions:
 
     def has_settings_of(self, video: Row) -> bool:
         return (video["scoring_version"] or "").partition("-")[0] == self.scoring.partition("-")[0]
+
+
+def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
+    """Resolves the models, and refuses one that was trained on other features."""
+    spaces = lake.spaces if command == "score" else spaces_of(settings, settings)
+    if command == "extract":
+        return Versions(settings, spaces)
+    if command == "score" and any(
+        lake.record.settings.get(key) != value for key, value in settings.of(*EXTRACTION).items()
+    ):
+        raise UsageError("`score` uses the stored features, but the settings ask for others. Use `sizzle run`.")
+    if settings.prompts and settings.visual_encoder != "xclip":
+        raise UsageError("Prompts need X-CLIP's features. Remove them, or use --visual-encoder xclip.")
+    models = [resolve(lake, "highlights", settings.model), resolve(lake, "saliency", settings.saliency_model)]
+    for model in filter(None, models):
+        model.check_spaces(spaces)
+    return Versions(settings, spaces, *models)

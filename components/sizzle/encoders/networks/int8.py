@@ -69,7 +69,7 @@ def even_out(tower: Transformer, norm: str, readers: Sequence[str], seen: dict[s
 
 
 def round_layer(tower: Transformer, name: str, seen: Seen, *, of_pixels: bool = False) -> None:
-    """The bias takes up the mean error. With `of_pixels`, each error passes to the next pixel, so flat areas have none."""
+    """The bias takes up the mean error. With `of_pixels`, each error passes to the next pixel and so cancels."""
     weights = tower.tensor(f"{name}.weight")
     steps = weights.abs().amax(1, keepdim=True).clamp(min=1e-8) / (LEVELS - of_pixels)
     rounded = (weights / steps).round()

@@ -1,0 +1,61 @@
+set positional-arguments
+
+# uv takes the wheel folders that pip has been given.
+export UV_FIND_LINKS := env("UV_FIND_LINKS", env("PIP_FIND_LINKS", ""))
+bin := ".venv/bin"
+
+[private]
+default:
+    @just --list
+
+# Make .venv, or bring it up to date with the pins.
+setup:
+    #!/bin/sh
+    set -eu
+    [ -n "$UV_FIND_LINKS" ] || unset UV_FIND_LINKS
+    wanted=$(cat pyproject.toml constraints.txt | cksum)
+    [ "$(cat .venv/installed 2>/dev/null)" = "$wanted" ] && exit
+    [ -d .venv ] || uv venv -q --python 3.11 .venv
+    uv pip install -q --python .venv --compile-bytecode -c constraints.txt -e '.[dev,dagster,bench]'
+    echo "$wanted" > .venv/installed
+
+# Run the whole job on a sample, or on your folder.
+demo *args: setup
+    @{{bin}}/sizzle demo "$@"
+
+test *args: setup
+    {{bin}}/pytest "$@"
+
+# The long tests: crashes, corrupt files, two nodes, a Dagster daemon.
+soak *args: setup
+    {{bin}}/pytest -m soak "$@"
+
+lint: setup
+    {{bin}}/ruff check .
+    {{bin}}/ruff format --check .
+    {{bin}}/mypy
+    {{bin}}/lint-imports
+
+format: setup
+    {{bin}}/ruff check --fix .
+    {{bin}}/ruff format .
+
+# Time Sizzle beside the usual ways. Needs ffmpeg and SIZZLE_TEST_DATA.
+bench *args: setup
+    {{bin}}/python -m benchmarks.extraction "$@"
+
+# Any sizzle command, such as `just sizzle status --lake lake`.
+sizzle *args: setup
+    @{{bin}}/sizzle "$@"
+
+# Start Dagster with the nightly schedule: `just nightly videos --lake lake`.
+nightly *args: setup
+    {{bin}}/python -m sizzle_pipelines.orchestration "$@"
+
+# Rewrite the pages that derive from the schemas and settings.
+docs: setup
+    {{bin}}/python scripts/write_reference.py
+
+# Rewrite constraints.txt from what .venv holds.
+pin:
+    uv pip freeze --python .venv | grep -v -E '^-e|^sizzle' | sed 's/+cpu//; s/ @ .*//' > constraints.txt

@@ -1,0 +1,120 @@
+"""Sizzle from Python. Keyword arguments are the settings, under the names that `sizzle.toml` has."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from sizzle.errors import UsageError
+from sizzle.extraction import Extractor, Method, join
+from sizzle.highlights.label_free import label_free_scorer
+from sizzle.highlights.selection import Highlight
+from sizzle.lake.features import VideoFeatures
+from sizzle.lake.lake import Lake
+from sizzle.media.render import write_mp3
+from sizzle.media.tracks import open_sound
+from sizzle.media.windows import Span
+from sizzle.scoring import Scorer
+from sizzle.spaces import spaces_of
+from sizzle.summary.overlap_add import overlap_add
+from sizzle.summary.summarize import Summary
+from sizzle.timeline import SAMPLE_RATE_HZ
+from sizzle_pipelines.run import job
+from sizzle_pipelines.run.probing import open_file
+from sizzle_pipelines.run.record import RunRecord
+from sizzle_pipelines.run.sources import SourceFile, list_sources
+from sizzle_pipelines.run.versions import Versions, wanted_versions
+from sizzle_pipelines.settings import load_settings, open_with_settings
+
+__all__ = ["Analysis", "Highlight", "RunRecord", "Summary", "analyse", "extract", "read_table", "run", "score"]
+Place = str | Path
+
+
+@dataclass(frozen=True)
+class Analysis:
+    uri: str
+    duration_s: float
+    model: str
+    highlights: list[Highlight]  # Best first.
+    summaries: list[Summary]  # One for each rate; none for silence.
+    problem: str | None  # Damage, or what is wrong with the subtitles.
+    clips: pa.Table = field(repr=False)
+    words: pa.Table = field(repr=False)
+    _file: SourceFile = field(repr=False)
+    _audio_tracks: Sequence[int] = field(repr=False)
+
+    @property
+    def summary(self) -> Summary | None:
+        """The one at the first rate."""
+        return next(iter(self.summaries), None)
+
+    def write_summary(self, path: Place, summary: Summary | None = None) -> Path:
+        """Render `summary`, or the first, as MP3."""
+        if not (summary := summary or self.summary):
+            raise UsageError(f"{self.uri} is silent, so it has no audio summary.")
+        if Path(path).suffix.lower() != ".mp3" or os.path.realpath(path) == os.path.realpath(self.uri):
+            raise UsageError(f"Give the summary a new name that ends in .mp3, not {path}.")
+        self._file.require_unchanged()
+        with self._file.store.open(self._file.entry) as file, open_sound(file, self._audio_tracks) as sound:
+            write_mp3(Path(path), overlap_add(summary.segments, sound.read, SAMPLE_RATE_HZ))
+        return Path(path)
+
+
+def analyse(video: Place, *, lake: Place | None = None, config: Place | None = None, **settings: Any) -> Analysis:
+    """Find one file's highlights and summaries in this process. With `lake`, by its settings and its champions."""
+    if lake:
+        opened, chosen = open_with_settings(lake, settings, config)
+        versions = wanted_versions(opened, chosen, "run")
+    else:
+        chosen = load_settings(settings, config)
+        if chosen.model not in (None, "label-free") or chosen.saliency_model not in (None, "label-free"):
+            raise UsageError("A trained model belongs to a lake. Pass that too, as `lake`.")
+        versions = Versions(chosen, spaces_of(chosen, chosen))
+    listing = list_sources([video], None, chosen)
+    if listing.whole_sources or len(listing.files) != 1:
+        raise UsageError(f"{video} is not one file. `run` takes folders.")
+    (file,) = listing.files.values()
+    probed, method = open_file(chosen, file), Method(chosen, chosen, chosen)
+    method.fetch_weights()
+    extractor = Extractor(method, method.prepare(), chosen.cpus or os.cpu_count() or 1)
+    with file.store.open(file.entry) as stream:
+        joined = join(
+            [found for _, found in extractor.windows(stream, probed.media, Span(), probed.kinds, probed.cues)]
+        )
+    features = VideoFeatures.from_tables(joined.duration_s, chosen.clip_s, joined.tables)
+    folders = (model and model.folder for model in (versions.model, versions.saliency_model))
+    moments = Scorer(label_free_scorer(chosen), chosen, chosen).with_models(*folders).score(features)
+    return Analysis(
+        file.uri,
+        joined.duration_s,
+        versions.model_name,
+        moments.highlights,
+        moments.summaries,
+        f"{probed.media.damage or joined.damage} {probed.remark}".strip() or None,
+        pa.table({"start_s": moments.edges_s[:-1], "end_s": moments.edges_s[1:], "score": moments.scores}),
+        features.words,
+        file,
+        chosen.audio_tracks,
+    )
+
+
+def run(*sources: Place, lake: Place, config: Place | None = None, **settings: Any) -> RunRecord:
+    """As `sizzle run`. Failed videos raise nothing: see the record's `failures` and `exit_code`."""
+    return job.run(sources, *open_with_settings(lake, settings, config, create=True))
+
+
+def extract(*sources: Place, lake: Place, config: Place | None = None, **settings: Any) -> RunRecord:
+    """As `sizzle extract`."""
+    return job.extract(sources, *open_with_settings(lake, settings, config, create=True))
+
+
+def score(lake: Place, *, config: Place | None = None, **settings: Any) -> RunRecord:
+    """As `sizzle score`."""
+    return job.score(*open_with_settings(lake, settings, config))
+
+
+def read_table(lake: Place, table: str, columns: Sequence[str] | None = None) -> pa.Table:
+    return Lake(lake).read(table, columns)
