@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
 
 from sizzle.errors import UsageError
+from sizzle.highlights.blend import BlendedNetwork
 from sizzle.highlights.examples import Batch, Example, Floats, Widths
 from sizzle.highlights.network import HighlightNetwork
 from sizzle.highlights.recipe import Recipe
@@ -26,7 +27,7 @@ class ClipScores:
 
 @dataclass(frozen=True)
 class HighlightModel:
-    network: HighlightNetwork
+    network: HighlightNetwork | BlendedNetwork
     recipe: Recipe
     widths: Widths
     spaces: dict[str, str]  # The feature space of each modality that it was trained on, by "visual" and "audio".
@@ -55,6 +56,11 @@ class HighlightModel:
     def load(cls, folder: Path | str) -> "HighlightModel":
         description = json.loads((Path(folder) / DESCRIPTION_FILE).read_bytes())
         recipe, widths = Recipe(**description["recipe"]), Widths(**description["widths"])
-        network = HighlightNetwork(recipe, widths)
-        network.load_state_dict(load_file(Path(folder) / WEIGHTS_FILE))
+        weights = load_file(Path(folder) / WEIGHTS_FILE)
+        network: HighlightNetwork | BlendedNetwork
+        if recipe.blended:
+            network = BlendedNetwork(recipe, widths, len(weights["memory.weights"]))
+        else:
+            network = HighlightNetwork(recipe, widths)
+        network.load_state_dict(weights)
         return cls(network, recipe, widths, description["spaces"])

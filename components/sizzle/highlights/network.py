@@ -114,7 +114,7 @@ class HighlightNetwork(nn.Module):
         self.classifier = classifier(recipe)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
-        """Each clip's logit and, when scoring, its share of bimodal attention on the sentinels. Both (videos, clips)."""
+        """Each clip's logit and, when scoring, its share of attention on the sentinels. Both (videos, clips)."""
         attended = [self._self_attended(name, batch) for name in self.project]
         if self.architecture != "bimodal":
             return self.classifier(sum(attended))[..., 0], None

@@ -30,7 +30,13 @@ class Recipe(Options):
     learning_rate: float = 5e-5
     epochs: int = 30
     batch_videos: int = 1
+    network_share: float = 1.0
     train_precision: Precision = "auto"
+
+    @property
+    def blended(self) -> bool:
+        """Whether it has Sizzle's additions: projected features, the memory, a ranking loss and a falling step size."""
+        return self.name != "paper"
 
     @property
     def per_category(self) -> bool:
@@ -42,10 +48,13 @@ class Recipe(Options):
         return self.name != "self-supervised"
 
 
+_DEFAULT = Recipe(
+    name="default", network_width=64, w_p=1.0, learning_rate=1e-3, epochs=6, batch_videos=2, network_share=0.2
+)
 RECIPES = {
     "paper": Recipe(),
-    "default": Recipe(name="default", network_width=128, learning_rate=3e-4, epochs=8, batch_videos=2),
-    "self-supervised": Recipe(name="self-supervised", network_width=128, learning_rate=3e-4, epochs=8, batch_videos=2),
+    "default": _DEFAULT,
+    "self-supervised": _DEFAULT.model_copy(update={"name": "self-supervised"}),
 }
 
 
@@ -69,6 +78,9 @@ class RecipeSettings(Options):
     learning_rate: float | None = Field(None, gt=0, description="Adam's learning rate.")
     epochs: int | None = Field(None, ge=1, description="Passes over the training videos.")
     batch_videos: int | None = Field(None, ge=1, description="Videos in one update, over all workers.")
+    network_share: float | None = Field(
+        None, ge=0, le=1, description="The network's say in ranking a video's clips. The memory has the rest."
+    )
     train_precision: Precision = Field(
         "auto", description="Of matrix products in training. `auto` is bfloat16 on a GPU that has it, else float32."
     )
@@ -77,6 +89,12 @@ class RecipeSettings(Options):
     def _alpha_is_on_the_simplex(self) -> Self:
         if self.alpha is not None and (len(self.alpha) != 4 or not math.isclose(sum(self.alpha), 1, abs_tol=0.02)):
             raise ValueError(f"alpha must be four weights that sum to 1, not {list(self.alpha)}")
+        return self
+
+    @model_validator(mode="after")
+    def _the_paper_has_no_memory(self) -> Self:
+        if self.recipe == "paper" and self.network_share not in (None, 1):
+            raise ValueError("the paper recipe is the network alone, so it takes no network_share")
         return self
 
     def resolved_recipe(self) -> Recipe:

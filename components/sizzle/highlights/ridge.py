@@ -9,12 +9,12 @@ from scipy.linalg import solve
 
 from sizzle.highlights.examples import Example, Floats
 
-PENALTY = 1.0  # In units of a feature's mean variance times the number of clips.
+PENALTY = 40.0  # In units of the Gram matrix's mean diagonal.
 
 
 @dataclass(frozen=True)
 class Ridge:
-    """Features are square-rooted, and they and the targets are centred within each video. Both modalities are needed."""
+    """The square roots of the features, and the targets, are centred within each video."""
 
     weights: Floats
 
@@ -24,8 +24,9 @@ class Ridge:
         for example in examples:
             if example.targets is not None:
                 kept = slice(None) if example.reviewed is None else example.reviewed
-                rows.append(_centred(example.visual, example.audio)[kept])
-                targets.append(example.targets[kept] - example.targets[kept].mean())
+                root_weight = example.n_clips**-0.25  # A video counts by the square root of its length.
+                rows.append(_centred(example.visual, example.audio)[kept] * root_weight)
+                targets.append((example.targets[kept] - example.targets[kept].mean()) * root_weight)
         features = np.concatenate(rows)
         gram = features.T @ features
         gram[np.diag_indices_from(gram)] += PENALTY * gram.diagonal().mean() + 1e-6

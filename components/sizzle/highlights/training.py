@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 
@@ -11,11 +12,14 @@ import torch
 from torch import Tensor
 
 from sizzle.errors import SizzleError, UsageError
+from sizzle.highlights.blend import BlendedNetwork
 from sizzle.highlights.examples import Batch, Example, Widths, padded
-from sizzle.highlights.loss import weighted_cross_entropy
+from sizzle.highlights.loss import ranking_loss, weighted_cross_entropy
 from sizzle.highlights.model import HighlightModel
 from sizzle.highlights.network import HighlightNetwork
+from sizzle.highlights.pseudo_labels import PseudoLabeller
 from sizzle.highlights.recipe import Recipe, RecipeSettings
+from sizzle.highlights.sample import draw_sample
 from sizzle.highlights.workers import ALONE, Workers
 
 __all__ = ["Example", "Trainer", "Workers", "fit"]
@@ -23,25 +27,52 @@ __all__ = ["Example", "Trainer", "Workers", "fit"]
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
+class _Changed:
+    """`examples` after `change`, less those for which it gives None. It can be read as often as they can."""
+
+    examples: Iterable[Example]
+    change: Callable[[Example], Example | None]
+
+    def __iter__(self) -> Iterator[Example]:
+        return filter(None, map(self.change, self.examples))
+
+
 class Trainer:
     """Trains one model, an epoch at a time.
 
     `examples` is this worker's share of the training videos. It is read a few times here, for statistics, so it must
     be a list or an object whose `__iter__` starts afresh. Shares may be uneven or empty; every worker makes the same
-    calls. Memory does not grow with the number of videos.
+    calls. It keeps no more of their features than a bounded sample.
     """
 
     def __init__(self, settings: RecipeSettings, examples: Iterable[Example], workers: Workers = ALONE) -> None:
         if isinstance(examples, Iterator):
             raise TypeError("The examples are read more than once, which an iterator does not allow.")
         self.workers = workers
-        self.widths = _widths(examples, workers)
-        self.recipe = _suited_to(settings.resolved_recipe(), self.widths)
+        recipe = settings.resolved_recipe()
+        usable = _if_labelled if recipe.needs_labels else _unlabelled
+        self.recipe, self.widths = _suited_to(recipe, _widths(_Changed(examples, usable), workers))
+        self._taught: Callable[[Example], Example | None] = usable
+        if not recipe.needs_labels:
+            self._taught = pseudo_labeller(examples, workers).labelled
         self.epoch = 0  # How many are finished.
-        torch.manual_seed(self.recipe.seed)
-        self.network = HighlightNetwork(self.recipe, self.widths).to(workers.device)
+        self.network = self._untrained(_Changed(examples, self._taught)).to(workers.device)
         self._parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         self._optimizer = torch.optim.Adam(self._parameters, self.recipe.learning_rate, fused=True)
+
+    def _untrained(self, examples: Iterable[Example]) -> HighlightNetwork | BlendedNetwork:
+        if not self.recipe.blended:
+            torch.manual_seed(self.recipe.seed)
+            return HighlightNetwork(self.recipe, self.widths)
+        sample = draw_sample(examples, self.widths, self.workers)
+        torch.manual_seed(self.recipe.seed)
+        network = BlendedNetwork(self.recipe, self.widths, len(sample.video))
+        if self.workers.rank == 0:  # On other hardware, a component could come out with the other sign.
+            network.fit(sample)
+        for buffer in network.buffers():
+            buffer.copy_(self.workers.total(buffer))
+        return network
 
     @property
     def done(self) -> bool:
@@ -57,7 +88,9 @@ class Trainer:
             int(np.random.SeedSequence([self.recipe.seed, self.epoch, self.workers.rank]).generate_state(1)[0])
         )
         self.network.train()
-        stream = (example for example in examples if example.targets is not None)
+        if self.recipe.blended:
+            self._optimizer.param_groups[0]["lr"] = self.recipe.learning_rate * (1 - self.epoch / self.recipe.epochs)
+        stream = iter(_Changed(examples, self._taught))
         share = math.ceil(self.recipe.batch_videos / self.workers.count)
         total_loss, total_videos = 0.0, 0
         while True:
@@ -68,8 +101,6 @@ class Trainer:
                 raise SizzleError("The loss is no longer a number. Lower --learning-rate, or check the features.")
             self._optimizer.step()
             total_loss, total_videos = total_loss + loss, total_videos + n_videos
-        if not total_videos:
-            raise UsageError("No training video has labels. Add some, or use --recipe self-supervised.")
         self.epoch += 1
         return total_loss / total_videos
 
@@ -101,7 +132,10 @@ class Trainer:
             mixed = torch.cuda.is_bf16_supported(including_emulation=False)
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             logits, _ = self.network(batch)
-        return weighted_cross_entropy(logits.float(), targets, reviewed, self.recipe.w_p).sum()
+        losses = weighted_cross_entropy(logits.float(), targets, reviewed, self.recipe.w_p)
+        if self.recipe.blended:  # Each video counts alike, whatever its length.
+            losses = losses / reviewed.sum(1) + ranking_loss(logits.float(), targets, reviewed)
+        return losses.sum()
 
     def model(self, spaces: Mapping[str, str] | None = None) -> HighlightModel:
         """The model as it stands, on the CPU. Further training does not change it."""
@@ -133,6 +167,21 @@ def fit(settings: RecipeSettings, examples: Sequence[Example], workers: Workers 
     return trainer.model()
 
 
+def pseudo_labeller(examples: Iterable[Example], workers: Workers = ALONE) -> PseudoLabeller:
+    """What the self-supervised recipe learns from on these videos."""
+    unlabelled = _Changed(examples, _unlabelled)
+    widths = _widths(unlabelled, workers)
+    return PseudoLabeller(draw_sample(unlabelled, widths, workers), widths)
+
+
+def _if_labelled(example: Example) -> Example | None:
+    return example if example.targets is not None and (example.reviewed is None or example.reviewed.any()) else None
+
+
+def _unlabelled(example: Example) -> Example:
+    return replace(example, targets=None, reviewed=None)
+
+
 def _widths(examples: Iterable[Example], workers: Workers) -> Widths:
     found = torch.zeros(workers.count, 2, dtype=torch.int64)
     for example in examples:
@@ -142,11 +191,16 @@ def _widths(examples: Iterable[Example], workers: Workers) -> Widths:
     return Widths(*workers.total(found).amax(0).tolist())
 
 
-def _suited_to(recipe: Recipe, widths: Widths) -> Recipe:
-    """Where no training video has sound, or none has pictures, the network has one branch."""
-    present = [name for name, width in widths._asdict().items() if width]
+def _suited_to(recipe: Recipe, widths: Widths) -> tuple[Recipe, Widths]:
+    """Where no training video has sound, or none has pictures, the network has one branch, and takes nothing else."""
+    present = {name: width for name, width in widths._asdict().items() if width}
+    if not present and recipe.needs_labels:
+        raise UsageError("No training video has labels. Add some, or use --recipe self-supervised.")
     if not present:
         raise UsageError("There are no videos to train on.")
-    if recipe.architecture in Widths._fields and recipe.architecture not in present:
-        raise UsageError(f"No training video has {recipe.architecture} features. Choose another --architecture.")
-    return recipe if len(present) == 2 else recipe.model_copy(update={"architecture": present[0]})
+    if recipe.architecture not in Widths._fields and len(present) == 2:
+        return recipe, widths
+    only = recipe.architecture if recipe.architecture in Widths._fields else next(iter(present))
+    if only not in present:
+        raise UsageError(f"No training video has {only} features. Choose another --architecture.")
+    return recipe.model_copy(update={"architecture": only}), Widths(0, 0)._replace(**{only: present[only]})

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from sizzle.errors import UsageError
 from sizzle.highlights.examples import Example
 from sizzle.highlights.metrics import average_precision, mean_by_category, top5_average_precision
+from sizzle.highlights.pseudo_labels import middle
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle.highlights.ridge import Ridge
-from sizzle.highlights.training import fit
+from sizzle.highlights.training import fit, pseudo_labeller
 from sizzle.labels.targets import POSITIVE, clip_targets
 from sizzle.labels.videos import lake_labels
 from sizzle.lake.lake import Lake
@@ -115,7 +116,8 @@ class Benchmark:
     def run_baselines(self, *, labelled: bool, training_only: bool = False) -> Iterator[tuple[str, Trial]]:
         """What a recipe with labels, or one without, has to beat."""
         folds = self.folds(per_category=False, training_only=training_only)
-        for name, learner in ({"ridge regression": _ridge} if labelled else {}).items():
+        learners: dict[str, Learner] = {"ridge regression": _ridge} if labelled else {"pseudo-labels": _pseudo_labels}
+        for name, learner in (learners | {"position": lambda _: lambda video: middle(video.n_clips)}).items():
             yield name, self.run(learner, folds, labelled=labelled)
 
     def _labelled(self, name: str) -> Example:
@@ -142,6 +144,10 @@ def _network(settings: RecipeSettings) -> Learner:
         return lambda video: model.score(video.visual, video.audio).scores
 
     return learn
+
+
+def _pseudo_labels(examples: list[Example]) -> Scorer:
+    return pseudo_labeller(examples).targets
 
 
 def _ridge(examples: list[Example]) -> Scorer:
