@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 from tests.servers import S3Server
 
 import sizzle_pipelines  # noqa: F401 (switches the libraries' telemetry off)
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

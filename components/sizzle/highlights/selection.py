@@ -8,9 +8,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sizzle.highlights.settings import HighlightSettings
+from sizzle.summary.phrases import LONGEST_S, find_phrases
 from sizzle.summary.stretches import Stretches
 
 JOINS_AT = 0.7  # A clip extends a highlight if it has this share of the highlight's best score.
+PHRASE_REACH_S = 1.5
 _EPSILON_S = 1e-6
 
 
@@ -72,13 +74,18 @@ def find_highlights(
     reasons: Callable[[slice], list[str]],
     settings: HighlightSettings,
 ) -> list[Highlight]:
-    """Best first. A word that straddles two highlights goes to the earlier."""
+    """Best first. Ends move out to whole words, or to whole phrases where those end nearby."""
     spoken, written = Stretches.of_words(words), words["written"].to_pylist()
+    phrases = find_phrases(words, LONGEST_S) if spoken else spoken
     found, previous_end_s = [], 0.0
     for run in select_runs(scores, edges_s, settings):
         start_s, end_s = max(float(edges_s[run.start]), previous_end_s), float(edges_s[run.stop])
         if start_s >= end_s:
             continue
+        if (phrase := _around(phrases, start_s)) and start_s - phrase[0] <= PHRASE_REACH_S:
+            start_s = max(phrase[0], previous_end_s)
+        if (phrase := _around(phrases, end_s)) and phrase[1] - end_s <= PHRASE_REACH_S:
+            end_s = phrase[1]
         first, stop = np.searchsorted(spoken.ends_s, start_s, "right"), np.searchsorted(spoken.starts_s, end_s)
         if first < stop:
             start_s, end_s = min(start_s, float(spoken.starts_s[first])), max(end_s, float(spoken.ends_s[stop - 1]))
@@ -86,3 +93,10 @@ def find_highlights(
         found.append((start_s, end_s, float(scores[run].max()), tuple(reasons(run)), text))
         previous_end_s = end_s
     return [Highlight(rank, *each) for rank, each in enumerate(sorted(found, key=lambda each: -each[2]), 1)]
+
+
+def _around(stretches: Stretches, time_s: float) -> tuple[float, float] | None:
+    index = np.searchsorted(stretches.ends_s, time_s, "right")
+    if index < len(stretches) and stretches.starts_s[index] < time_s:
+        return float(stretches.starts_s[index]), float(stretches.ends_s[index])
+    return None

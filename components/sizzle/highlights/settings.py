@@ -12,7 +12,7 @@ class HighlightSettings(Options):
     max_highlights: int = Field(20, ge=1, description="The most highlights for one video.")
     min_highlight_s: float = Field(3.0, gt=0, description="The shortest highlight, unless the video is shorter.")
     max_highlight_s: float = Field(
-        15.0, gt=0, description="The longest highlight, before it is widened to whole words."
+        15.0, gt=0, description="The longest highlight, before it is widened to whole phrases."
     )
     min_highlight_score: float = Field(0.1, ge=0, le=1, description="No highlight is built on a clip that scores less.")
     prompts: tuple[str, ...] = Field(

@@ -1,7 +1,7 @@
 """Cutting a video into spans: the pieces of work that can be decoded apart."""
 
 import bisect
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from sizzle.media.windows import Span
 from sizzle.timeline import Grid
@@ -20,19 +20,25 @@ def entry_windows(keyframes_s: Sequence[float], claimed_s: float | None, grid: G
 
 
 def cut_spans(
-    entries: Sequence[int], most_windows: int, done: Collection[int] = (), last: int | None = None
+    entries: Sequence[int],
+    window_count: int,
+    longest: Callable[[int], int],
+    done: Collection[int] = (),
+    last: int | None = None,
 ) -> list[Span]:
-    """Spans that cover every window but those `done`, each of at most `most_windows` where `entries` allow.
+    """Spans that cover every window but those `done`. `last` is the video's last window, where a run has found it.
 
-    `last` is the video's last window, where an earlier run has found it.
+    Where `entries` allow, a span has at most `longest(n)` windows, with n of the video's windows coming after it.
     """
     spans: list[Span] = []
-    for first, stop in zip(entries, [*entries[1:], None], strict=True):
+    for first, stop in reversed(list(zip(entries, [*entries[1:], None], strict=True))):
         while first in done and first != stop:
             first += 1
         if first == stop or (last is not None and first > last):
             continue
-        if spans and spans[-1].stop == first and (stop or first + 1) - spans[-1].first <= most_windows:
-            first = spans.pop().first
+        if spans and spans[-1].first == stop:
+            end = spans[-1].stop or window_count
+            if end - first <= longest(window_count - end):
+                stop = spans.pop().stop
         spans.append(Span(first, stop))
-    return spans
+    return spans[::-1]

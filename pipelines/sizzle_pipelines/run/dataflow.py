@@ -3,7 +3,6 @@
 import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -79,21 +78,18 @@ def probe_all(context: Context, tasks: Sequence[Task]) -> list[Any]:
 def cut_pieces(context: Context, jobs: Sequence[Job], workers: int) -> list[Piece]:
     """In the order of `jobs`. Spans shrink towards the end, so that all workers finish together."""
     grid = Grid(context.settings.clip_s)
-    longest = max(int(context.settings.span_s // grid.window_s), 1)
     pieces: list[Piece] = []
-    windows_after = 0
+    later = 0  # Windows of the jobs that come after this one.
+
+    def longest(after: int) -> int:
+        most = int(context.settings.span_s // grid.window_s)
+        return min(most, (later + after) // workers) if workers > 1 else most
+
     for job in reversed(jobs):
-        spans = cut_spans(job.entries, 1, job.progress.done, job.progress.last) if job.missing else []
-        end = grid.window_count(job.media.claimed_s or 0)
-        merged = []
-        for span in reversed(spans):
-            most = min(longest, windows_after // (2 * workers) if workers > 1 else longest)
-            if merged and span.stop == merged[-1].first and (merged[-1].stop or end) - span.first <= most:
-                merged[-1] = replace(merged[-1], first=span.first)
-            else:
-                merged.append(span)
-            windows_after += max((span.stop or end) - span.first, 1)
-        pieces += [Piece(Result(job.file.video_id, final=False), job, span) for span in merged or [None]]
+        count = grid.window_count(job.media.claimed_s or 0) if job.missing else 0
+        spans = cut_spans(job.entries, count, longest, job.progress.done, job.progress.last) if count else []
+        pieces += [Piece(Result(job.file.video_id, final=False), job, span) for span in spans[::-1] or [None]]
+        later += count
     return pieces[::-1]
 
 
