@@ -1,0 +1,17 @@
+"""On a worker's PYTHONPATH, this makes opening certain files crash or hang the extraction."""
+
+import os
+import signal
+import sys
+import time
+
+
+def _on_open(event, arguments):
+    if event == "open" and "ray.data" in sys.modules and sys.argv[0].endswith("default_worker.py"):
+        if str(arguments[0]).endswith("crashes.mp4"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        if str(arguments[0]).endswith("hangs.mp4"):
+            time.sleep(3600)
+
+
+sys.addaudithook(_on_open)

@@ -1,0 +1,90 @@
+"""The command, on Ray."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from tests.checkpoints import write_cnn14
+from tests.lakes import QUICK_FLAGS, read_glob, videos
+from tests.media import write_scene
+from tests.processes import Started, wait_for
+
+from sizzle.cache import cache_root
+from sizzle.lake.lake import Lake
+from sizzle.lake.storage import open_store
+
+
+def test_from_a_bucket_to_a_bucket_with_panns_gives_the_features_of_one_local_span(sizzle, s3_bucket, tmp_path):
+    sizzle("weights", "pull", *QUICK_FLAGS)
+    for folder in (cache_root() / "models").glob("[rw][eo]*/"):  # Those of resnet18 and the words.
+        shutil.copytree(folder, tmp_path / "cache/models" / folder.name)
+    own = {"SIZZLE_CACHE": str(tmp_path / "cache")}
+    write_cnn14(tmp_path / "cnn14.pth")
+    sizzle("weights", "add", "panns", tmp_path / "cnn14.pth", "--any-hash", env=own)
+    scene, source = (
+        write_scene(tmp_path / "a b.mp4", 64, (57, 63), sample_rate_hz=48_000),
+        open_store(f"{s3_bucket}/in"),
+    )
+    source.write("day 1/a b.mp4", scene)
+    source.write("broken.mp4", b"<html>403</html>")
+    lake, flags = f"{s3_bucket}/lake", ("--visual-encoder", "resnet18", "--no-speech", "--json")
+
+    done = sizzle("run", source.uri, "--lake", lake, "--span-s", 30, "--reels", *flags, env=own, expect=3)
+    assert (done.json["processed"], done.json["failed"]) == (1, 1) and "Traceback" not in done.err
+    assert sum(done.json["pieces_by_node"]["extract"].values()) == 3
+    assert "text, not media" in videos(lake)["broken.mp4"]["error"]
+    (best, *_) = read_glob(lake, "highlights").sort_by("rank").to_pylist()
+    assert 57 <= best["start_s"] < best["end_s"] <= 64.1
+    store = Lake(lake).store
+    assert store.stat(read_glob(lake, "summary_segments")["summary_uri"][0].as_py().removeprefix(f"{lake}/"))
+    assert store.stat(f"reels/{best['video_id']}.mp4")
+
+    again = sizzle("run", source.uri, "--lake", lake, "--json", env=own).json
+    assert (again["skipped"], again["processed"], again["ray_logs"]) == (2, 0, None)
+
+    sizzle("extract", scene, "--lake", tmp_path / "local", "--cpus", 1, *flags, env=own)
+    apart = Lake(lake).features.read(videos(lake)["day 1/a b.mp4"])
+    whole = Lake(tmp_path / "local").features.read(videos(tmp_path / "local")["a b.mp4"])
+    for name in ("visual_embeddings", "audio_embeddings", "perceptual"):
+        np.testing.assert_allclose(getattr(apart, name), getattr(whole, name), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("faulty", "cause"),
+    [("crashes.mp4", "crashed its worker"), pytest.param("hangs.mp4", "hung", marks=pytest.mark.soak)],
+)
+def test_a_file_that_kills_or_hangs_its_worker_fails_alone(sizzle, tmp_path, faulty, cause):
+    for seed, name in enumerate(["a.mp4", faulty, "b.mp4"]):
+        write_scene(tmp_path / "in" / name, 3, seed=seed, audio=None)
+    flags = ("--attempts", 2, "--stall-timeout", 20, *QUICK_FLAGS)
+    path = {"PYTHONPATH": str(Path(__file__).parent / "faulty")}
+    done = sizzle("run", tmp_path / "in", "--lake", tmp_path / "lake", *flags, env=path, expect=3)
+    assert {name: row["status"] for name, row in videos(tmp_path / "lake").items()} == {
+        "a.mp4": "ok",
+        "b.mp4": "ok",
+        faulty: "failed",
+    }
+    assert cause in done.err and "each of 2 attempts" in sizzle("status", "--lake", tmp_path / "lake").out
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.soak)])
+def test_a_run_stays_on_loopback_holds_its_lake_and_stops_cleanly(sizzle, tmp_path, stop):
+    write_scene(tmp_path / "in/a.mp4", 900, None, rate=1, audio=None)
+    arguments = ("run", tmp_path / "in", "--lake", tmp_path / "lake", *QUICK_FLAGS)
+    with Started(*arguments, env={"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}) as run:
+        wait_for(lambda: any(tmp_path.glob("lake/staging/*/*/0")))
+        run.send_signal(signal.SIGSTOP)
+        pids = {process.pid for process in run.family()}
+        sockets = [each for each in psutil.net_connections() if each.pid in pids]
+        addresses = {
+            address.ip.removeprefix("::ffff:") for each in sockets for address in (each.laddr, each.raddr) if address
+        }
+        assert len(pids) > 3 and addresses and addresses <= {"127.0.0.1", "::1"}
+        assert "Another run" in sizzle(*arguments, expect=4).err
+        os.kill(run.pid, stop), run.send_signal(signal.SIGCONT)
+        assert run.wait(120) == 128 + stop and "Traceback" not in run.stderr.read()
+        wait_for(lambda: not run.family(), 10)

@@ -1,0 +1,41 @@
+"""Starting `sizzle` in the background, and finding every process that it starts."""
+
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+
+import psutil
+
+
+def wait_for(condition, timeout_s=600):
+    deadline = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return found
+
+
+class Started(subprocess.Popen):
+    def __init__(self, *arguments, env=None):
+        self.mark = uuid.uuid4().hex
+        variables = os.environ | (env or {}) | {"TEST_MARK": self.mark, "SPT_NOENV": "1"}
+        command = [sys.executable, "-m", "sizzle_pipelines.cli", *map(str, arguments)]
+        super().__init__(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+    def family(self):
+        """Also those that have lost their parent."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("TEST_MARK") == self.mark and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+        return found
+
+    def __exit__(self, *details):
+        for process in self.family():
+            with suppress(psutil.Error):
+                process.kill()
+        super().__exit__(*details)
