@@ -2,6 +2,7 @@
 
 import io
 import math
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 MOST_STEPS = 600
 SPARK_STEPS = 40
-MOST_TICKS = 6
+MOST_TICKS = 7
 _TICK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 28_800)
 _SCORE, _SENTINEL = "#f4581c", "#3d8bfd"
 
@@ -29,7 +30,7 @@ def _steps(clips: pa.Table, column: str, most: int) -> tuple[NDArray[np.float64]
 def top_of(clips: pa.Table) -> float:
     """Of the scale: a half, where that shows a low curve better."""
     highest = [pc.max(clips[column]).as_py() or 0 for column in ("score", "sentinel_attention")]
-    return 0.5 if max(highest) <= 0.45 else 1.0
+    return 0.5 if max(highest) <= 0.5 else 1.0
 
 
 def curve_svg(clips: pa.Table) -> Markup:
@@ -37,13 +38,14 @@ def curve_svg(clips: pa.Table) -> Markup:
     figure = Figure((14, 2), frameon=False)
     to_figure = Affine2D().scale(1, 0.99 / top_of(clips)).translate(0, 0.005) + figure.transFigure
     scores = _steps(clips, "score", MOST_STEPS)
+    line: dict[str, Any] = {"baseline": None, "fill": False, "linewidth": 1.5}
     marks = [
         StepPatch(*scores, facecolor=_SCORE, alpha=0.3, linewidth=0),
-        StepPatch(*scores, baseline=None, fill=False, edgecolor=_SCORE, linewidth=1.5, gid="score"),
+        StepPatch(*scores, color=_SCORE, gid="score", **line),
     ]
     if clips["sentinel_attention"].null_count < len(clips):
         attention = _steps(clips, "sentinel_attention", MOST_STEPS)
-        marks.append(StepPatch(*attention, baseline=None, fill=False, color=_SENTINEL, linewidth=1.5, gid="sentinel"))
+        marks.append(StepPatch(*attention, color=_SENTINEL, gid="sentinel", **line))
     for mark in marks:
         mark.set_transform(to_figure)
         figure.add_artist(mark)
@@ -55,7 +57,7 @@ def curve_svg(clips: pa.Table) -> Markup:
 
 def spark(clips: pa.Table) -> str:
     """The curve in a few letters for the index, from `a` for 0 to `z` for 1."""
-    scores = np.nan_to_num(_steps(clips, "score", SPARK_STEPS)[0]) if len(clips) else []
+    scores = _steps(clips, "score", SPARK_STEPS)[0] if len(clips) else np.zeros(0)
     return "".join(chr(ord("a") + round(25 * score)) for score in scores)
 
 

@@ -9,6 +9,7 @@ from typing import BinaryIO
 import av
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from sizzle.media.container import open_container
 from sizzle.media.demux import Demuxer
@@ -75,7 +76,7 @@ class Footage:
         if not frame.interlaced_frame:
             return self._viewer.scaled(frame, width, height, "BICUBIC")
         field = self._viewer.scaled(frame, width, frame.height)[::2]  # Both fields at once would comb.
-        return av.VideoFrame.from_ndarray(np.ascontiguousarray(field), "rgb24").to_ndarray(width=width, height=height)
+        return np.asarray(Image.fromarray(field).resize((width, height)))
 
     def sound(self, first_sample: int, count: int) -> NDArray[np.float32]:
         """(count, 2), silent where the file has no sound."""

@@ -6,7 +6,7 @@ what it shows: one that exists is never made again, and outlasts its source.
 
 import io
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from sizzle.report.rows import VideoRows
 from sizzle.report.sources import SourceError, Sources
 
 MEDIA = "report/media"
+THUMBNAIL_BOX = (640, 640)
 POSTER_AT_S = 10.0  # For a video with no highlight: past its titles, and quick to reach in a file with no index.
 
 
@@ -92,7 +93,7 @@ class Previewer:
                 return
             with self._sources.footage(video) as footage, tempfile.TemporaryDirectory() as scratch:
                 if not clips:
-                    keep(thumbnails[1], _still(footage, min(video["duration_s"] / 2, POSTER_AT_S)))
+                    keep(thumbnails[1], _still(footage, [min(video["duration_s"] / 2, POSTER_AT_S)]))
                 for each in rows.highlights:
                     clip, thumbnail = clips[each["rank"]], thumbnails.get(each["rank"])
                     if {clip, thumbnail} - {None} <= held:
@@ -101,8 +102,9 @@ class Previewer:
                         reel.add(footage, each["start_s"], each["end_s"])
                     keep(clip, draft)
                     if thumbnail:  # From the clip, which is far cheaper to decode than the source.
+                        length_s = each["end_s"] - each["start_s"]
                         with draft.open("rb") as file, open_footage(file) as small:
-                            keep(thumbnail, _still(small, (each["end_s"] - each["start_s"]) / 2))
+                            keep(thumbnail, _still(small, [share * length_s for share in (0.25, 0.5, 0.75)]))
         finally:
             previews.clips = {rank: path for rank, path in clips.items() if path in held}
             previews.thumbnails = {rank: path for rank, path in thumbnails.items() if path in held}
@@ -111,9 +113,12 @@ class Previewer:
         return f"{MEDIA}/{video['video_id']}/{digest(video['content_id'], video['source_version'], shown)}"
 
 
-def _still(footage: Footage, time_s: float) -> bytes | None:
-    footage.enter(time_s)
-    if (pixels := footage.picture(time_s, (640, 640))) is None:
-        return None
-    Image.fromarray(pixels).save(jpeg := io.BytesIO(), "JPEG", quality=80)
-    return jpeg.getvalue()
+def _still(footage: Footage, times_s: Sequence[float]) -> bytes | None:
+    """The picture at one of these times as a JPEG: the largest, since a fade, blur or blank frame packs small."""
+    footage.enter(times_s[0])
+    stills = []
+    for time_s in times_s:
+        if (pixels := footage.picture(time_s, THUMBNAIL_BOX)) is not None:
+            Image.fromarray(pixels).save(jpeg := io.BytesIO(), "JPEG", quality=80)
+            stills.append(jpeg.getvalue())
+    return max(stills, key=len, default=None)

@@ -14,6 +14,7 @@ const highlights = [...document.querySelectorAll(".highlight")].map((button) => 
 // A page that came from a server may not open local files.
 let original = location.protocol === "file:" ? player?.dataset.original : undefined;
 let offsetS = 0; // The video's time at the start of the file in the player.
+let wantedS; // Where in that file to start, once it is open.
 let stopS = Infinity;
 
 function say(text) {
@@ -30,34 +31,41 @@ function select(highlight) {
   for (const each of document.querySelectorAll("[data-rank]")) {
     each.classList.toggle("current", each.dataset.rank === highlight?.rank);
   }
+  const list = highlight?.button.closest("ol");
+  if (list) {
+    const { offsetTop, offsetHeight } = highlight.button;
+    list.scrollTop = Math.min(offsetTop, Math.max(list.scrollTop, offsetTop + offsetHeight - list.clientHeight));
+  }
   say(highlight ? `Highlight ${highlight.rank} · ${clock(highlight.startS)}–${clock(highlight.endS)}` : "The original");
 }
 
-/** Put this moment in the player. Returns whether there is anything to play it from. */
-function cue(timeS, highlight) {
+function play(timeS, highlight = highlights.find((each) => each.startS <= timeS + 1e-6 && timeS < each.endS)) {
   const file = highlight?.clip ?? original;
+  player.parentElement.scrollIntoView({ block: "nearest", behavior: "smooth" });
   if (!file) {
     player.pause();
     say(highlight ? "This highlight has no preview, and the original cannot be played here." : "Only highlights can be played here.");
-    return false;
+    return;
   }
   offsetS = highlight?.clip ? highlight.startS : 0;
   stopS = highlight && !highlight.clip ? highlight.endS : Infinity;
-  if (player.getAttribute("src") !== file) player.src = file;
-  player.currentTime = Math.max(timeS - offsetS, 0);
+  wantedS = Math.max(timeS - offsetS, 0);
   select(highlight);
-  return true;
+  if (player.getAttribute("src") === file && player.readyState) return start();
+  player.src = file;
+  player.load();
 }
 
-function play(timeS, highlight = highlights.find((each) => each.startS <= timeS + 1e-6 && timeS < each.endS)) {
-  if (cue(timeS, highlight)) player.play().catch(() => {}); // Another click came first, or the browser wants one.
-  player.parentElement.scrollIntoView({ block: "nearest", behavior: "smooth" });
+/** Only once the file is open, so that nothing before the wanted time is seen or heard. */
+function start() {
+  if (wantedS === undefined) return;
+  [player.currentTime, wantedS] = [wantedS, undefined];
+  player.play().catch(() => {}); // Another click came first, or the browser wants one.
 }
 
 function playRank(rank) {
   const highlight = highlights.find((each) => each.rank === rank);
   if (highlight) play(highlight.startS, highlight);
-  return highlight;
 }
 
 function giveUp(why) {
@@ -81,15 +89,26 @@ function setUpPlayer() {
     giveUp(player.getAttribute("src") === original ? unplayable : "This preview is missing or cannot be played.");
   });
   player.addEventListener("loadedmetadata", () => {
-    if (player.getAttribute("src") !== original) return;
+    if (player.getAttribute("src") !== original) return start();
     if (!player.videoWidth && !player.closest(".sound-only")) giveUp(unplayable);
     else if (Number.isFinite(player.duration) && Math.abs(player.duration - durationS) > 1) {
       giveUp("The original's length is not the one that was scored, so its times would be wrong.");
-    }
+    } else start();
   });
 }
 
+/** Where two highlights' numbers would overlap, the better one's is shown. */
+function thinNumbers() {
+  const shown = [];
+  for (const band of [...curve.querySelectorAll(".band")].reverse()) {
+    const { left, right } = band.firstElementChild.getBoundingClientRect();
+    const isCrowded = shown.some((other) => left < other.right + 2 && other.left < right + 2);
+    if (!band.classList.toggle("crowded", isCrowded)) shown.push({ left, right });
+  }
+}
+
 function setUpCurve() {
+  new ResizeObserver(thinNumbers).observe(curve);
   const scores = curve.dataset.scores.split(" ").map(Number);
   const readout = document.getElementById("readout");
   const timeAt = (event) => {
@@ -127,14 +146,14 @@ if (player) {
   });
   const pauseOthers = ({ target }) => document.querySelectorAll("video, audio").forEach((each) => each === target || each.pause());
   document.addEventListener("play", pauseOthers, true);
-  if (!playRank(new URLSearchParams(location.hash.slice(1)).get("play")) && highlights[0]?.clip) {
-    // Setting a time would replace the poster with the first frame.
+  playRank(new URLSearchParams(location.hash.slice(1)).get("play"));
+  if (!player.src && highlights[0]?.clip) {
     player.src = highlights[0].clip;
     offsetS = highlights[0].startS;
     select(highlights[0]);
   } else if (!player.src) {
     player.controls = false;
     player.addEventListener("loadstart", () => (player.controls = true));
-    if (!location.hash) say(original ? "Click the curve to play the original from there." : "");
+    if (original) say("Click the curve to play the original from there.");
   }
 }
