@@ -51,7 +51,7 @@ def frame_targets(labels: pa.Table, n_frames: int, layer: str) -> tuple[NDArray[
 
     A frame is salient where two annotators agree, or where the only one who reviewed it says so.
     """
-    ratings = clip_ratings(labels, np.arange(n_frames + 1) * FRAME_HOP_S, layer)
+    ratings = clip_ratings(labels, np.arange(n_frames + 1, dtype=np.float64) * FRAME_HOP_S, layer)
     reviewers = np.isfinite(ratings).sum(axis=0)
     return (ratings >= POSITIVE).sum(axis=0) >= np.clip(reviewers, 1, 2), reviewers > 0
 
@@ -71,7 +71,7 @@ def _marked_clips(start_s: float, end_s: float, edges_s: NDArray[np.float64]) ->
     """The clips that a label covers half of or, if there are none, the one that it overlaps most."""
     first, overlaps_s = _overlaps_s(start_s, end_s, edges_s)
     covered = np.flatnonzero(overlaps_s >= np.diff(edges_s[first : first + len(overlaps_s) + 1]) / 2 - _TOLERANCE_S)
-    return first + (covered if len(covered) else overlaps_s.argmax(keepdims=True))
+    return first + (covered if len(covered) else overlaps_s.argmax(0, keepdims=True))
 
 
 def _half_covered(spans_s: NDArray[np.float64], edges_s: NDArray[np.float64]) -> NDArray[np.bool_]:

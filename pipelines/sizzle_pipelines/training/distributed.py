@@ -40,7 +40,6 @@ def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> Hig
     """Needs a Ray session. `on_epoch` is called in this process, once for each epoch."""
     log_ray_to_file()
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")  # Each epoch's report waits for one.
-    os.environ.setdefault("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", "300")  # Importing torch on a busy node is slow.
     if not cluster_address(job.settings):  # It would be one more process, with nothing to watch.
         os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
     batch, workers = job.settings.resolved_recipe().batch_videos, job.settings.workers
