@@ -76,7 +76,8 @@ class Publisher:
                 # A writer that was paused may have left its batch after a later run had come and gone.
                 present = self._lake.read("videos", ["video_id", "run_id"], tables["videos"]["video_id"].to_pylist())
                 newer = present.filter(pc.field("run_id") > folder.removeprefix(f"{PENDING}/"))["video_id"]
-                self._apply(tables | {"videos": tables["videos"].filter(~pc.field("video_id").isin(newer))})
+                is_current = pc.invert(pc.is_in(tables["videos"]["video_id"], newer.combine_chunks()))
+                self._apply(tables | {"videos": tables["videos"].filter(is_current)})
                 self._store.delete([paths.pop("videos")])
             self._store.delete(paths.values())
 

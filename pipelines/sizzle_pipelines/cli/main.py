@@ -1,6 +1,7 @@
 """The entry point: parse, run a handler, print its outcome, and turn errors into exit codes."""
 
 import argparse
+import gc
 import importlib.util
 import json
 import logging
@@ -37,6 +38,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # Importing the large libraries would set off hundreds of collections.
     args = build_parser().parse_args(arguments)
     handler = logging.StreamHandler()
     for package in ("sizzle", "sizzle_pipelines"):

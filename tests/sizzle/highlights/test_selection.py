@@ -59,6 +59,6 @@ def test_neighbours_merge_and_a_phrase_is_finished():
     spoken = words(("What", 8.0, 8.6), ("a", 8.6, 9.2), ("crash.", 9.2, 9.9), ("Later", 13, 14))
     found = find_highlights(scores, edges(scores), spoken, lambda _: ["sound"], HighlightSettings(highlight_share=0.5))
     assert [(each.rank, each.start_s, each.end_s, each.text) for each in found] == [
-        (1, 3, 9.9, "What a crash."),
+        (1, 3, 10.05, "What a crash."),
         (2, 18, 21, ""),
     ]

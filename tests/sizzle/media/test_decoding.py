@@ -11,6 +11,7 @@ from tests.media import picture, sound, write_scene
 from sizzle.errors import MediaError, StorageError
 from sizzle.media import frames
 from sizzle.media.container import open_container
+from sizzle.media.picture import Viewer
 from sizzle.media.probe import keyframe_times_s, probe
 from sizzle.media.sampling import Sampling
 from sizzle.media.spans import entry_windows
@@ -122,10 +123,13 @@ def long_video(request, tmp_path_factory):
 def test_skipping_frames_gives_the_pictures_of_a_full_decode(long_video):
     media, windows = decode(long_video)
     with av.open(long_video) as container:
-        every = [(frame.time - media.origin_s, frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0)]
+        every = [
+            (frame.time - media.origin_s, Viewer(container.streams.video[0]).scaled(frame, 96, 96))
+            for frame in container.decode(video=0)
+        ]
     for sample, pixels in enumerate(np.concatenate([shown(window) for window in windows])):
         on_screen = [each for time_s, each in every if time_s <= (sample + 0.5) * 3 / 8][-1]
-        assert np.abs(pixels - on_screen).mean() < 5
+        assert np.array_equal(pixels, on_screen)
 
 
 def test_spans_decode_to_the_same_samples_as_the_whole(long_video):
