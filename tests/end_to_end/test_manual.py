@@ -1,0 +1,86 @@
+"""The demo, and every `sh`, `sql` and `python` example of the README and the docs."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas
+import pytest
+from scripts.write_reference import pages
+from tests.lakes import query
+
+from sizzle.cache import cached_folder
+from sizzle.demo.sample import SAMPLE_NAME, write_sample
+from sizzle_pipelines.cli.main import build_parser
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLES = {
+    page.name: found
+    for page in PAGES
+    if (found := re.findall(r"^```(sh|sql|python)\n(.*?)^```", page.read_text(), re.M | re.S))
+}
+
+
+@pytest.fixture(scope="module")
+def demo(sizzle, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    shutil.copytree(cached_folder(SAMPLE_NAME, write_sample), folder / "videos")
+    return folder, sizzle("demo", folder / "videos", "--lake", folder / "lake")
+
+
+def test_the_demo_finds_the_crash_and_not_the_credits(demo):
+    folder, done = demo
+    highlights = pandas.read_parquet(folder / "lake/highlights")
+    assert set(highlights["name"]) == {"race.mp4", "replay.mp4"}  # The empty track has none.
+    race = highlights[highlights["name"] == "race.mp4"]
+    assert any("terrible crash" in text for text in race["text"]) and race["start_s"].between(3, 35).all()
+    assert "terrible crash" in done.out and Path(done.out.split()[-1]).name == "index.html"
+    origins = query(folder, "select distinct origin from '@/lake/words/*.parquet' order by 1")
+    assert origins == [{"origin": "subtitles"}, {"origin": "transcript"}]
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_the_examples_run(demo, page, monkeypatch, tmp_path):
+    folder, _ = demo
+    shutil.copytree(folder / "lake", tmp_path / "lake")
+    (tmp_path / "videos").symlink_to(folder / "videos")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    for language, code in EXAMPLES[page]:
+        if language == "sql":
+            assert query("", code.partition(";")[0])
+            query("", code)
+        else:
+            command = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
+            done = subprocess.run([*command, code], capture_output=True, text=True)
+            assert done.returncode == 0, code + done.stderr
+
+
+def test_the_reference_pages_are_current():
+    for path, text in pages():
+        assert path.read_text() == text, "run `just docs`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_every_command_has_an_example_that_parses():
+    def leaves(parser):
+        groups = [action.choices for action in parser._actions if isinstance(action.choices, dict)]
+        return [leaf for child in groups[0].values() for leaf in leaves(child)] if groups else [parser]
+
+    for command in leaves(parser := build_parser()):
+        example = shlex.split(command.epilog.removeprefix("example:").strip().splitlines()[0])
+        assert parser.parse_args(example[1:]).handler == command.get_default("handler")
