@@ -88,7 +88,7 @@ def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Resul
     from sizzle_pipelines.run import job
     from sizzle_pipelines.run.record import recent_runs
 
-    lake, settings = deployment.open(dry_run=False)
+    lake, settings = deployment.open()
     chosen = [key for key in (FEATURES, TABLES) if key in context.selected_asset_keys]
     try:
         if chosen == [TABLES]:

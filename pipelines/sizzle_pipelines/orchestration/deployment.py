@@ -34,4 +34,7 @@ class Deployment:
     def open(self, **flags: Any) -> tuple["Lake", "Settings"]:
         from sizzle_pipelines.settings import open_with_settings
 
-        return open_with_settings(self.lake, flags, self.config, create=True)
+        lake, settings = open_with_settings(self.lake, flags, self.config, create=True)
+        if settings.dry_run:
+            raise UsageError("A schedule cannot be a dry run. Remove dry_run, and use `sizzle run --dry-run`.")
+        return lake, settings

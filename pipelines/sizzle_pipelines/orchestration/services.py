@@ -95,7 +95,10 @@ def _claimed(home: Path, deployment: Deployment) -> Iterator[int]:
             if not settings.exists():
                 settings.write_bytes(Path(__file__).with_name(settings.name).read_bytes())
         except BlockingIOError:
-            raise UsageError(f"Dagster is already running in {home}. Stop it, or give another --home.") from None
+            raise UsageError(
+                f"Dagster is already running in {home}. Stop the processes that hold sizzle.lock there, "
+                "or give another --home."
+            ) from None
         except OSError as error:
             raise UsageError(f"Cannot keep Dagster's history in {home}: {error.strerror}.") from error
         yield lock.fileno()

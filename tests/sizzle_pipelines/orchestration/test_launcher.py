@@ -41,6 +41,11 @@ def test_a_mistake_is_named_at_once(refusal, arguments, message):
     assert not Path(".dagster").exists()
 
 
+def test_a_dry_run_is_not_taken_for_a_real_one(refusal, monkeypatch):
+    monkeypatch.setenv("SIZZLE_DRY_RUN", "true")
+    assert "cannot be a dry run" in refusal()
+
+
 def test_a_port_in_use_is_refused(refusal):
     with socket.create_server(("127.0.0.1", 0)) as server:
         assert "Choose another --port" in refusal("--port", str(server.getsockname()[1]))
