@@ -1,4 +1,4 @@
-"""Sizzle's extraction beside the usual ways, in turn on the same cores and files. Name comparisons to run only those."""
+"""Sizzle's extraction beside the usual ways, in turn on the same cores and files. Arguments name comparisons."""
 
 import sys
 
@@ -40,7 +40,8 @@ def main(names):
         for contender, audio in contenders.items():
             took = measure(*command(contender, audio, media_set(media)), cores=1 if "one core" in contender else None)
             first_s = first_s or took.wall_s
-            cells = f"{took.wall_s:.1f} | {media_s(media) / took.wall_s:.1f} | {took.wall_s / first_s:.2f} | {took.peak_gb:.1f}"
+            speed, ratio = media_s(media) / took.wall_s, took.wall_s / first_s
+            cells = f"{took.wall_s:.1f} | {speed:.1f} | {ratio:.2f} | {took.peak_gb:.1f}"
             print(f"| {name} | {contender} | {cells} |", flush=True)
 
 

@@ -95,9 +95,7 @@ def main():
             ledger.add(Result(video["video_id"], video=video, tables=tables, vitals=[vitals], cue_spread=1.0))
         ledger.publish()
     months = sorted({path.name[:7] for path, mtime in before.items() if path.stat().st_mtime_ns != mtime})
-    print(
-        f"Planning, gating and publishing {record.processed} more: {time.monotonic() - started:.1f} s; months rewritten: {months}"
-    )
+    print(f"Publishing {record.processed} more: {time.monotonic() - started:.1f} s; months rewritten: {months}")
 
     started = time.monotonic()
     best = duckdb.sql(f"select * from '{folder}/highlights/*.parquet' order by score desc limit 100").fetchall()

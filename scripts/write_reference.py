@@ -13,7 +13,8 @@ TYPES = {"timestamp[us, tz=UTC]": "timestamp, UTC", "list<item: string>": "list 
 
 def tables():
     for name, schema in TABLES.items():
-        yield f"\n## `{name}`\n\nOne row per {schema.metadata[b'row'].decode()}.\n\n| Column | Type | Meaning |\n|---|---|---|"
+        yield f"\n## `{name}`\n\nOne row per {schema.metadata[b'row'].decode()}.\n"
+        yield "| Column | Type | Meaning |\n|---|---|---|"
         for field in schema:
             kind = TYPES.get(str(field.type), str(field.type)) + (" or null" if field.nullable else "")
             yield f"| `{field.name}` | {kind} | {field.metadata[b'doc'].decode()} |"

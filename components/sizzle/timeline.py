@@ -45,3 +45,7 @@ class Grid:
     def clip_edges_s(self, duration_s: float) -> NDArray[np.float64]:
         """Clip i runs from edge i to edge i + 1."""
         return np.append(np.arange(self.clip_count(duration_s)) * self.clip_s, duration_s)
+
+    def window_edges_s(self, index: int) -> NDArray[np.float64]:
+        """The edges of a whole window's clips."""
+        return (np.arange(self.clips_per_window + 1, dtype=np.float64) + index * self.clips_per_window) * self.clip_s

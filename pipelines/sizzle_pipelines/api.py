@@ -85,8 +85,7 @@ def analyse(video: Place, *, lake: Place | None = None, config: Place | None = N
             [found for _, found in extractor.windows(stream, probed.media, Span(), probed.kinds, probed.cues)]
         )
     features = VideoFeatures.from_tables(joined.duration_s, chosen.clip_s, joined.tables)
-    folders = (model and model.folder for model in (versions.model, versions.saliency_model))
-    moments = Scorer(label_free_scorer(chosen), chosen, chosen).with_models(*folders).score(features)
+    moments = Scorer(label_free_scorer(chosen), chosen, chosen).with_models(*versions.model_folders()).score(features)
     return Analysis(
         file.uri,
         joined.duration_s,

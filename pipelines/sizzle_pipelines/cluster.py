@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 from sizzle.errors import SizzleError
@@ -67,7 +68,7 @@ def _start_embedded(cpus: int | None) -> None:
     from ray._private.utils import get_num_cpus
 
     if hasattr(os, "sched_getaffinity"):  # Ray heeds a container's quota, but not `taskset`.
-        cpus = min(cpus or get_num_cpus(), len(os.sched_getaffinity(0)))
+        cpus = min(cpus or int(get_num_cpus()), len(os.sched_getaffinity(0)))
     with (
         # Every process then binds to loopback.
         mock.patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
@@ -85,7 +86,8 @@ def _start_embedded(cpus: int | None) -> None:
 def ray_log_folder() -> Path:
     import ray
 
-    return Path(ray._private.worker._global_node.get_logs_dir_path())
+    node: Any = ray._private.worker._global_node
+    return Path(node.get_logs_dir_path())
 
 
 def log_ray_to_file() -> None:

@@ -66,7 +66,7 @@ def _unique(key: Sequence[str]) -> Expectation:
 
 def _one_of(column: str, values: Sequence[str]) -> Expectation:
     rule = f"{column} is one of {', '.join(values)}"
-    return expectations.ExpectColumnValuesToBeInSet(column=column, value_set=values, description=rule)
+    return expectations.ExpectColumnValuesToBeInSet(column=column, value_set=list(values), description=rule)
 
 
 def _with_times(rows: pa.Table, videos: pa.Table, key: str) -> tuple[pa.Table, list[Expectation]]:

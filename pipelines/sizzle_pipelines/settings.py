@@ -79,7 +79,7 @@ def load_settings(
         problems = []
         for problem in error.errors():
             message = problem["msg"].removeprefix("Value error, ")
-            key = str(problem["loc"][0]) if problem["loc"] else None
+            key = str(problem["loc"][0]) if problem["loc"] else ""
             problems.append(f"{key} = {problem['input']!r} in {origins[key]}: {message}" if key else message)
         raise UsageError(f"Wrong setting: {'; '.join(problems)}.") from None
 

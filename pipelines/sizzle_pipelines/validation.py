@@ -79,7 +79,7 @@ def validate(name: str, table: pa.Table, key: str, rules: Sequence[Expectation])
         columns[field.name] = values
     frame = pa.table(columns).to_pandas().set_axis(table[key].to_pylist())
     suite = gx.ExpectationSuite(name, list(rules))
-    results, rows, whole = [], dict[str, str](), []
+    results, rows, whole = list[Any](), dict[str, str](), list[str]()
     while not results or (not results[-1].success and not whole and len(frame)):  # A result names only so many rows.
         with warnings.catch_warnings(action="ignore"):
             results.append(_batches().get_batch({"dataframe": frame}).validate(suite, result_format="COMPLETE"))

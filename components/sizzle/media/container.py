@@ -62,7 +62,7 @@ def open_container(
     file.seek(0)
     try:
         with av.open(
-            feed,  # type: ignore[call-overload]
+            feed,
             "r",
             container_options={"format_whitelist": FORMATS, "protocol_whitelist": "none"},
             options={"max_pixels": str(MAX_PIXELS)},

@@ -90,7 +90,7 @@ class Demuxer:
             return
         except av.FFmpegError as error:
             self._check_storage()
-            self.report(self.clock_s, error.strerror)
+            self.report(self.clock_s, str(error.strerror))
             self._errors += 1
             self.ended = self._errors > MAX_READ_ERRORS
             self._packets = self.container.demux()

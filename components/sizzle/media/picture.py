@@ -78,7 +78,7 @@ class Viewer:
         pixels = self._reformatter.reformat(
             frame, width, height, "rgb48le" if is_hdr else "rgb24", assumed, interpolation=flags, threads=1
         ).to_ndarray()
-        return orientation.apply(_tone_mapped(pixels, frame.color_trc) if is_hdr else pixels)
+        return orientation.apply(_tone_mapped(pixels, frame.color_trc) if is_hdr else np.asarray(pixels, np.uint8))
 
     def square(self, frame: av.VideoFrame, short_side: int, size: int, interpolation: str = "BILINEAR") -> Pixels:
         """(size, size, 3): the centre of the picture, after its short side is scaled to `short_side`."""

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -120,14 +121,14 @@ def _first_frames(container: InputContainer, streams: list[Stream]) -> tuple[dic
         for count, packet in enumerate(itertools.islice(packets, PROBED_PACKETS), 1):  # noqa: B007
             if (index := packet.stream.index) not in waiting:
                 continue
-            decoder = packet.stream.codec_context
+            decoder: Any = packet.stream.codec_context
             try:
                 decoded = decoder.decode(packet)
                 if not decoded and packet.size and packet.is_keyframe and packet.stream.type == "video":
                     decoded = decoder.decode(None)  # It would hold the frame back for several more packets.
                     decoder.flush_buffers()
             except av.FFmpegError as error:
-                causes[index] = error.strerror
+                causes[index] = str(error.strerror)
                 continue
             if decoded:
                 frames[index] = decoded[0]

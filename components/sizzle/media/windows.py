@@ -71,7 +71,7 @@ def decode_windows(
         sampler = _Sampler(demuxer, grid, sampling, span, effort) if sampling else None
         sounds = SoundReader(demuxer) if with_sound and media.has_audio else None
         for index in itertools.count(span.first) if span.stop is None else range(span.first, span.stop):
-            edges_s = (index * grid.clips_per_window + np.arange(grid.clips_per_window + 1)) * grid.clip_s
+            edges_s = grid.window_edges_s(index)
             pictures = sampler.pictures(index) if sampler else None
             if index and not demuxer.reaches(edges_s[0] + SLIVER_S):
                 return

@@ -15,7 +15,7 @@ MODULES = ("runs", "housekeeping", "labels", "imports", "training", "benchmark",
 
 
 class _PrintVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
         print(f"sizzle {version('sizzle')}")

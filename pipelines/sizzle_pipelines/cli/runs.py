@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from sizzle.encoders.settings import SpeedSettings
+from sizzle.options import Options
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
 from sizzle_pipelines.run.settings import ClusterSettings, RunSettings, ScoreSettings, SourceSettings, StorageSettings
 from sizzle_pipelines.settings import EXTRACTION, SCORING
@@ -12,12 +13,13 @@ if TYPE_CHECKING:
     from sizzle_pipelines.run.record import RunRecord
 
 _SOURCE = "A file, a folder (searched recursively) or an s3:// prefix."
-_READING = (*EXTRACTION, SpeedSettings, SourceSettings)
-_RUNNING = (RunSettings, ClusterSettings, StorageSettings)
+Groups = tuple[type[Options], ...]
+_READING: Groups = (*EXTRACTION, SpeedSettings, SourceSettings)
+_RUNNING: Groups = (RunSettings, ClusterSettings, StorageSettings)
 
 
 def register(commands: Commands) -> None:
-    everything = (*_READING, ScoreSettings, *SCORING, *_RUNNING)
+    everything: Groups = (*_READING, ScoreSettings, *SCORING, *_RUNNING)
     demo = add_command(
         commands,
         "demo",

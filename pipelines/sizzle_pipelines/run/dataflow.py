@@ -12,6 +12,7 @@ from sizzle.errors import UsageError
 from sizzle.lake.lake import RECORD
 from sizzle.lake.storage import Store
 from sizzle.media.spans import cut_spans
+from sizzle.media.windows import Span
 from sizzle.timeline import Grid
 from sizzle_pipelines.cluster import log_ray_to_file
 from sizzle_pipelines.run.context import Context
@@ -88,7 +89,8 @@ def cut_pieces(context: Context, jobs: Sequence[Job], workers: int) -> list[Piec
     for job in reversed(jobs):
         count = grid.window_count(job.media.claimed_s or 0) if job.missing else 0
         spans = cut_spans(job.entries, count, longest, job.progress.done, job.progress.last) if count else []
-        pieces += [Piece(Result(job.file.video_id, final=False), job, span) for span in spans[::-1] or [None]]
+        parts: Sequence[Span | None] = spans[::-1] if spans else [None]
+        pieces += [Piece(Result(job.file.video_id, final=False), job, span) for span in parts]
         later += count
     return pieces[::-1]
 

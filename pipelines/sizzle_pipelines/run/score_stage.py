@@ -27,7 +27,7 @@ class ScoreStage:
     def _scorer(self) -> Scorer:
         scoring, settings = self._context.scoring, self._context.settings
         assert scoring
-        folders = (model and model.unpack() for model in (scoring.model, scoring.saliency_model))
+        folders = (model.unpack() if model else None for model in (scoring.model, scoring.saliency_model))
         return Scorer(scoring.label_free, settings, settings).with_models(*folders)
 
     def __call__(self, piece: Piece) -> Result:
@@ -72,7 +72,9 @@ class ScoreStage:
             result.video |= {"model": scoring.model_name, "summary_model": scoring.summary_model_name}
             moments = self._scorer.score(features)
             renderer = Renderer(self._context, video, progress)
-            uris = renderer.summaries(moments.summaries, features, piece.job and piece.job.staging(self._features))
+            uris = renderer.summaries(
+                moments.summaries, features, piece.job.staging(self._features) if piece.job else None
+            )
             if self._context.settings.reels:
                 renderer.reel(moments.highlights)
             result.tables = scored_tables(result.video, moments, features.words, uris)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from sizzle.cache import digest
 from sizzle.errors import UsageError
@@ -46,6 +47,10 @@ class Versions:
         """A hash of the settings, a dash, and a hash of the models."""
         models = [model.key if model else LABEL_FREE_VERSION for model in (self.model, self.saliency_model)]
         return f"{digest(self.settings.of(*SCORING))}-{digest(models)}"
+
+    def model_folders(self) -> list[Path | None]:
+        """Of the highlight model and the saliency model, fetched if need be."""
+        return [model.folder if model else None for model in (self.model, self.saliency_model)]
 
     def has_settings_of(self, video: Row) -> bool:
         return (video["scoring_version"] or "").partition("-")[0] == self.scoring.partition("-")[0]

@@ -39,7 +39,7 @@ class Work:
         if plan.to_read:
             self._method.fetch_weights()
         self._label_free = label_free_scorer(settings) if record.command != "extract" else None
-        self._model_folders = [model and model.folder for model in (versions.model, versions.saliency_model)]
+        self._model_folders = versions.model_folders()
 
     def do(self, ledger: Ledger) -> None:
         plan, is_joined = self._plan, bool(cluster_address(self._settings))
@@ -57,7 +57,7 @@ class Work:
 
     def _context(self, *, to_other_nodes: bool) -> Context:
         def ship(folder: Path | None) -> Shipment | None:
-            return folder and Shipment.of(folder, to_other_nodes=to_other_nodes)
+            return Shipment.of(folder, to_other_nodes=to_other_nodes) if folder else None
 
         settings, versions, record, scoring = self._settings, self._versions, self._record, None
         if self._label_free:

@@ -16,7 +16,7 @@ _ARRAY_MAKERS = [
     if not isinstance(maker, str)
     for core in ("core", "_core")
 ]
-_ARRAY_TYPES = [np.ndarray, np.dtype, *{type(np.dtype(code)) for code in "?bhilBHILefdU"}]
+_ARRAY_TYPES: list[type] = [np.ndarray, np.dtype, *{type(np.dtype(code)) for code in "?bhilBHILefdU"}]
 
 
 def load_checkpoint(module: nn.Module, path: Path, key: str) -> None:
