@@ -15,6 +15,7 @@ import av
 import numpy as np
 import psutil
 from numpy.typing import NDArray
+from playwright.sync_api import CDPSession
 from tests.browser import chromium, new_tab
 from tests.scored_lake import publish, scored, unread_row
 
@@ -24,13 +25,10 @@ from sizzle.report.site import Site
 
 WORDS = "goal save corner keeper header crowd striker what a the is and brilliant finish wide post over"
 SEARCHED_S = 0.5  # How far from its place a preview is looked for in its source.
-# Each runs a change of the form, and returns the milliseconds until the cards are laid out.
 _CHANGE = """([name, value]) => {
-    const started = performance.now();
     choices[name].value = value;
     choices.dispatchEvent(new Event("input"));
-    document.body.getBoundingClientRect();
-    return performance.now() - started;
+    document.body.getBoundingClientRect(); // Lays the cards out.
 }"""
 
 
@@ -61,15 +59,27 @@ def index(videos: int) -> None:
         print(
             f"index.html: {page.stat().st_size / 1e6:.1f} MB; memory: {psutil.Process().memory_info().rss / 1e6:.0f} MB"
         )
-        with chromium() as browser, new_tab(browser) as tab:
-            tab.open(page)
-            opened_ms = tab.page.evaluate(
-                "() => performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd"
-            )
-            print(f"Opens in {opened_ms:.0f} ms, showing {tab.page.inner_text('#shown')}")
-            for change in [("find", "keeper header"), ("find", "match-042"), ("find", ""), ("order", "newest")]:
-                print(f"{change}: {tab.page.evaluate(_CHANGE, change):.0f} ms, {tab.page.inner_text('#shown')}")
-            print(f"Console errors: {tab.errors}")
+        _browse(page)
+
+
+def _browse(page: Path) -> None:
+    with chromium() as browser, new_tab(browser) as tab:
+        tab.open(page.with_name("report.css"))  # So that the index is counted in a process that is already there.
+        tools = tab.page.context.new_cdp_session(tab.page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+        for change in [None, ("find", "keeper header"), ("find", "match-042"), ("find", ""), ("order", "newest")]:
+            before = _thread_time_s(tools)
+            tab.page.evaluate(_CHANGE, change) if change else tab.open(page)
+            shown = tab.page.inner_text("#shown")
+            print(f"{change or 'Opening'}: {1000 * (_thread_time_s(tools) - before):.0f} CPU-ms, showing {shown}")
+        print(f"Console errors: {tab.errors}")
+
+
+def _thread_time_s(tools: CDPSession) -> float:
+    """The CPU time of the page's main thread."""
+    return next(
+        each["value"] for each in tools.send("Performance.getMetrics")["metrics"] if each["name"] == "ThreadTime"
+    )
 
 
 def _pictures(path: str, start_s: float, end_s: float) -> tuple[NDArray, NDArray]:

@@ -120,10 +120,8 @@ class Reel:
         self._write(self._audio.encode(frame))
 
     def _write(self, packets: Sequence[av.Packet]) -> None:
-        try:
+        with _writing(self._container):
             self._container.mux(packets)
-        except OSError as error:
-            raise StorageError(f"Cannot write {self._container.name}: {error.strerror}.") from error
 
     def finish(self) -> None:
         if self._shape.size:
@@ -133,12 +131,25 @@ class Reel:
 
 
 @contextmanager
+def _writing(container: OutputContainer) -> Iterator[None]:
+    """An error of FFmpeg's that got past here would be taken for damage in the source that is being read."""
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise StorageError(f"Cannot write {container.name}: {error.strerror}.") from error
+
+
+@contextmanager
 def open_reel(path: Path, shape: Shape, quality: Quality) -> Iterator[Reel]:
     # The index goes first, for playing while it loads. Pictures wait for their sound, however long a batch is.
     options = {"movflags": "faststart", "max_interleave_delta": "0"}
-    with av.open(str(path.absolute()), "w", "mp4", container_options=options) as container:
+    container = av.open(str(path.absolute()), "w", "mp4", container_options=options)
+    try:
         yield (reel := Reel(container, shape, quality))
         reel.finish()
+    finally:
+        with _writing(container):
+            container.close()
 
 
 def write_video_reel(

@@ -7,7 +7,7 @@ import pytest
 from tests.media import sound, write_scene
 from tests.playback import play
 
-from sizzle.errors import MediaError
+from sizzle.errors import MediaError, StorageError
 from sizzle.report import reel
 from sizzle.report.reel import write_video_reel
 
@@ -130,3 +130,8 @@ def test_a_reel_plays_while_it_loads_and_reports_its_reading(tmp_path):
 def test_a_file_that_is_no_media_is_named_as_such(tmp_path):
     with pytest.raises(MediaError, match="text, not media"):
         write_video_reel(tmp_path / "reel.mp4", io.BytesIO(b"403 Forbidden"), [(0, 1)])
+
+
+def test_a_reel_that_cannot_be_written_is_not_blamed_on_its_source(videos):
+    with (videos / "a.mp4").open("rb") as file, pytest.raises(StorageError, match=r"Cannot write .*reel\.mp4"):
+        write_video_reel(videos / "no such folder/reel.mp4", file, [(0, 1)])
