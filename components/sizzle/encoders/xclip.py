@@ -1,6 +1,7 @@
 """X-CLIP B/32 (Ni et al., 2022), trained on Kinetics-400: one embedding from eight frames of a clip."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,14 +42,17 @@ def _load_int8(folder: Path) -> "nn.Module":
 
 
 def _embed(network: Network, window: "Window") -> Columns:
-    """A picture that stays on screen goes through the network once."""
+    """A picture that stays on screen goes through the network once, and a still clip repeats the one before."""
     assert window.pictures
+    pictures = window.pictures.distinct
+    is_new = [True, *(not np.array_equal(before, after) for before, after in pairwise(pictures))]
+    first_alike = np.maximum.accumulate(np.arange(len(pictures)) * is_new)
     embeddings: list[NDArray] = []
     before = None
-    for shown in window.pictures.shown:
+    for shown in first_alike[window.pictures.shown]:
         if before is None or (shown != before).any():
             used, slots = np.unique(shown, return_inverse=True)
-            embedding = network(window.pictures.distinct[used], slots.astype(np.int64))[0]
+            embedding = network(pictures[used], slots.astype(np.int64))[0]
         embeddings.append(embedding)
         before = shown
     return {"embedding": np.concatenate(embeddings)}
