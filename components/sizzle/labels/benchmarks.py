@@ -128,9 +128,10 @@ def _features(path: Path) -> NDArray[np.float32]:
     return rows
 
 
-def _splits(name: str, folder: Path, path: Path | None) -> dict[str, str]:
+def _splits(name: str, folder: Path, given: Path | None) -> dict[str, str]:
     """Each id's split. TVSum is benchmarked by cross-validation, so it can do without."""
-    if path is None and not (path := folder / "splits.json").exists():
+    path = given or folder / "splits.json"
+    if not given and not path.exists():
         if name == "tvsum":
             return {}
         raise UsageError(

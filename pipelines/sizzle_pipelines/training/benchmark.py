@@ -92,7 +92,7 @@ class Benchmark:
         return folds
 
     def run(self, learner: Learner, folds: Sequence[Fold], *, labelled: bool = True) -> Trial:
-        scores, train_cpu_s = {}, 0.0
+        scores, train_cpu_s = dict[str, Scores](), 0.0
         for training, held_out in folds:
             examples = [self._labelled(name) if labelled else self._unlabelled[name] for name in training]
             started_s = time.process_time()
