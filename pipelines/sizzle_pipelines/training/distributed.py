@@ -112,7 +112,9 @@ def _work(config: dict[str, Any]) -> None:
     if together:
         torch.distributed.all_gather_object(places, here)
 
-    fitting = Fitting(job, Cached(job.read_with_ray_data, job.settings.train_cache_mb), workers)
+    videos = Cached(job.read_with_ray_data, job.settings.train_cache_mb)
+    videos.fill(range(len(job.videos)))  # Over the epochs, shuffling brings every video to every worker.
+    fitting = Fitting(job, videos, workers)
     curve: list[Point] = []
     if checkpoint := train.get_checkpoint():
         with checkpoint.as_directory() as folder:

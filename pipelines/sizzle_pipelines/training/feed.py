@@ -81,6 +81,12 @@ class Cached:
         self._held: dict[int, Arrays] = {}
         self._room_bytes = room_mb * 1e6
 
+    def fill(self, positions: Sequence[int]) -> None:
+        """Read in one go until there is no more room, as each read through Ray Data has a process to start."""
+        for position, _ in zip(positions, self(positions), strict=True):
+            if position not in self._held:
+                break
+
     def __call__(self, positions: Sequence[int]) -> Iterator[Arrays]:
         held = [self._held.get(position) for position in positions]
         missing = [position for position, arrays in zip(positions, held, strict=True) if arrays is None]

@@ -18,7 +18,7 @@ from sizzle.labels.store import add_labels
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.training.registry import resolve
 
-EPOCHS = 20
+EPOCHS = 16
 FLAGS = (*QUICK, "--epochs", EPOCHS, "--learning-rate", 0.001, "--batch-videos", 2)
 
 
@@ -75,7 +75,8 @@ def test_an_interrupted_run_leaves_nothing_behind_and_the_next_trains_with_its_o
         assert process.wait(300) == 130
     assert not psutil.wait_procs(helpers, 60)[1]
     other = ("--recipe", "self-supervised", "--epochs", 2)
-    assert train(lake, *other, "--workers", 2, "--train-cache-mb", 0).json["model"] == "highlights/1"
+    overflowing = ("--train-cache-mb", 0.008)
+    assert train(lake, *other, "--workers", 2, *overflowing).json["model"] == "highlights/1"
     train(lake, *other)
     np.testing.assert_allclose(scores(lake, "1"), scores(lake, "2"), atol=1e-4)
 

@@ -191,6 +191,7 @@ def test_the_cache_reads_again_only_what_did_not_fit():
         return ({"visual": np.full(1_000_000, position, np.uint8)} for position in positions)
 
     cached = Cached(read, room_mb=2)
+    cached.fill(range(4))
     for order in ([0, 1, 2, 3], [3, 1, 2, 0]):
         assert [arrays["visual"][0] for arrays in cached(order)] == order
-    assert asked == [[0, 1, 2, 3], [3, 2]]
+    assert asked == [[0, 1, 2, 3], [2, 3], [3, 2]]
