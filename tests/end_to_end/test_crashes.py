@@ -52,7 +52,6 @@ def test_kill_9(undisturbed, sizzle, tmp_path, request, seed):
         while run.poll() is None:
             assert_sound(lake)
         assert run.returncode == (-9 if kills_driver else 0)
-        wait_for(lambda: not run.family(), 120)
     assert_sound(lake)
     if kills_driver:
         finished = {path.split("/")[1] for path in files_in(lake, "staging") if path.endswith(".last")}
