@@ -127,7 +127,7 @@ def _read_file(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(
             f'{path} is not valid TOML: {error}. Write one `key = value` on each line, with text in "straight '
-            'quotes", a point in decimals, true and false in lower case, and / in paths.'
+            'quotes", a point in decimals, true and false in lower case, / in paths, and no non-breaking spaces.'
         ) from error
     values = {key.lower().replace("-", "_"): value for key, value in table.items()}
     if len(values) < len(table):

@@ -2,7 +2,8 @@
 
 import argparse
 import gc
-import importlib.util
+import importlib
+import io
 import json
 import logging
 import signal
@@ -32,14 +33,15 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_PrintVersion, nargs=0, help="Print the version.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in MODULES:
-        if importlib.util.find_spec(f"{__package__}.{name}"):
-            importlib.import_module(f"{__package__}.{name}").register(commands)
+        importlib.import_module(f"{__package__}.{name}").register(commands)
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # Importing the large libraries would set off hundreds of collections.
     args = build_parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A video's name need not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     for package in ("sizzle", "sizzle_pipelines"):
         logger = logging.getLogger(package)
