@@ -9,6 +9,7 @@ import logging
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
 from sizzle.errors import SizzleError
 
@@ -49,7 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         logger.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # Unwind, so that Ray is stopped.
     try:
-        outcome = args.handler(args)
+        with redirect_stdout(sys.stderr):  # Ray prints there when it loses a node.
+            outcome = args.handler(args)
     except SizzleError as error:
         print(f"sizzle: {error}", file=sys.stderr)
         if args.json:
