@@ -14,6 +14,7 @@ from sizzle.highlights.label_free import label_free_scorer
 from sizzle.highlights.selection import Highlight
 from sizzle.lake.features import VideoFeatures
 from sizzle.lake.lake import Lake
+from sizzle.lake.storage import canonical_uri
 from sizzle.media.render import write_mp3
 from sizzle.media.tracks import open_sound
 from sizzle.media.windows import Span
@@ -26,7 +27,7 @@ from sizzle_pipelines.run import job
 from sizzle_pipelines.run.probing import open_file
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.sources import SourceFile, list_sources
-from sizzle_pipelines.run.versions import Versions, wanted_versions
+from sizzle_pipelines.run.versions import Versions, check_prompts, wanted_versions
 from sizzle_pipelines.settings import load_settings, open_with_settings
 
 __all__ = ["Analysis", "Highlight", "RunRecord", "Summary", "analyse", "extract", "read_table", "run", "score"]
@@ -72,9 +73,10 @@ def analyse(video: Place, *, lake: Place | None = None, config: Place | None = N
         chosen = load_settings(settings, config)
         if chosen.model not in (None, "label-free") or chosen.saliency_model not in (None, "label-free"):
             raise UsageError("A trained model belongs to a lake. Pass that too, as `lake`.")
+        check_prompts(chosen)
         versions = Versions(chosen, spaces_of(chosen, chosen))
     listing = list_sources([video], None, chosen)
-    if listing.whole_sources or len(listing.files) != 1:
+    if [file.uri for file in listing.files.values()] != [canonical_uri(video)]:
         raise UsageError(f"{video} is not one file. `run` takes folders.")
     (file,) = listing.files.values()
     probed, method = open_file(chosen, file), Method(chosen, chosen, chosen)

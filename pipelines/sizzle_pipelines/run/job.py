@@ -7,7 +7,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pyarrow as pa
+
 from sizzle.errors import SizzleError, StorageError, UsageError
+from sizzle.lake.features import FeatureStore, kinds_of
 from sizzle.lake.lake import Lake
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.storage import canonical_uri
@@ -41,6 +44,8 @@ def score(lake: Lake, settings: Settings) -> RunRecord:
 def _job(command: str, sources: Sequence[str | Path], lake: Lake, settings: Settings) -> RunRecord:
     if lake.record.imported:
         raise UsageError(f"{lake.uri} holds the imported set {lake.record.imported}. Give videos a lake of their own.")
+    if not sources and command != "score":
+        raise UsageError("Name at least one source: a file, a folder or an s3:// prefix.")
     record = RunRecord(None, command, [canonical_uri(source) for source in sources], settings.model_dump(mode="json"))
     if not lake.exists or settings.dry_run:  # A mistake in the first command then leaves nothing behind.
         versions, plan = _plan(lake, settings, record)
@@ -76,12 +81,26 @@ def _plan(lake: Lake, settings: Settings, record: RunRecord) -> tuple[Versions, 
             plan = plan_scoring(lake.read("videos"), versions)
         else:
             listing = list_sources(record.sources, lake.uri, settings)
-            plan = plan_run(listing, lake.read("videos"), versions, scoring=record.command == "run")
+            videos = lake.read("videos")
+            incomplete = _incomplete(FeatureStore(lake.store, versions.spaces), videos) if settings.retry_failed else ()
+            plan = plan_run(listing, videos, versions, scoring=record.command == "run", incomplete=incomplete)
             record.passed_over = dict(listing.passed_over + Counter({"left out by the settings": plan.filtered}))
     if record.command != "extract":
         record.models = {"highlights": versions.model_name, "saliency": versions.summary_model_name}
-    record.skipped, record.remaining = plan.skipped, len(plan.to_read) + len(plan.to_score) + len(plan.to_defer)
+    record.skipped = plan.skipped
+    record.remaining = len(plan.to_read) + len(plan.to_score) + len(plan.to_defer) + plan.behind
     return versions, plan
+
+
+def _incomplete(features: FeatureStore, videos: pa.Table) -> set[str]:
+    """The videos whose feature files are not all there. Finding them takes a long listing, so it is done on request."""
+    held = {entry.path for entry in features.store.list("features")}
+    return {
+        video["video_id"]
+        for video in videos.select(["video_id", "has_video", "has_audio"]).drop_null().to_pylist()
+        for kind in kinds_of(has_video=video["has_video"], has_audio=video["has_audio"])
+        if features.path(kind, video["video_id"]) not in held
+    }
 
 
 def _rehearsed(record: RunRecord, plan: Plan) -> RunRecord:

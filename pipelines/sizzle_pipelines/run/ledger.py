@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 MAX_BATCH_VIDEOS = 1000
 MAX_BATCH_ROWS = 1_000_000
+# One of these follows what else is wrong with a video that keeps its rows.
+_NOT_READ = "These rows are from an earlier run."
+_NOT_SCORED = "These rows could not be scored again."
 _FILE_COLUMNS = (
     "video_id",
     "uri",
@@ -146,7 +149,9 @@ class Ledger:
         was_good = previous is not None and previous["status"] in USABLE_STATUSES
         if setback := result.setback:
             if previous and was_good and (setback.cause != "bad" or is_same_file):
-                return previous | {"error": f"These rows are from an earlier run. {setback.message}", "retry": True}
+                note = _NOT_READ if file else _NOT_SCORED
+                error = f"{_without(note, previous['error']) or ''} {note} {setback.message}".strip()
+                return previous | {"error": error, "retry": True}
             assert file
             status = "deferred" if setback.cause == "deferred" else "failed"
             verdict = {"status": status, "error": setback.message, "retry": setback.cause != "bad"}
@@ -156,6 +161,8 @@ class Ledger:
         video = result.video | fresh | {"scoring_version": self._versions.scoring if result.video["model"] else None}
         if file:
             video["features_version"] = self._versions.features(file.sidecar)
+        else:
+            video["error"] = _without(_NOT_SCORED, video["error"])
         if previous and was_good and is_same_file and not video["model"]:
             video |= {name: previous[name] for name in ("run_id", "model", "summary_model")}
         return video
@@ -181,6 +188,10 @@ class Ledger:
             remove_features(store, dropped, folders)
             remove_features(store, changed, folders - {f"features/{kind}/{spaces.of(kind)}" for kind in KINDS})
             store.delete(f"{REELS}/{video_id}.mp4" for video_id in dropped)
+
+
+def _without(note: str, error: str | None) -> str | None:
+    return (error or "").partition(note)[0].strip() or None
 
 
 def _tables(videos: list[Row], results: list[Result]) -> dict[str, pa.Table]:

@@ -46,7 +46,9 @@ def _leftovers(lake: Lake) -> list[Entry]:
     videos = lake.read("videos", ["video_id", "visual_space", "audio_space", "model"])
     entries = [entry for folder in ("features", SUMMARIES, REELS, STAGING) for entry in lake.store.list(folder)]
     held = {entry.path for entry in entries}
-    needed = {f"{REELS}/{video_id}.mp4" for video_id in videos.drop_null()["video_id"].to_pylist()}
+    # Reels that are no longer made would show earlier highlights.
+    with_reels = videos.drop_null()["video_id"].to_pylist() if lake.record.settings.get("reels") else []
+    needed = {f"{REELS}/{video_id}.mp4" for video_id in with_reels}
     behind = set()
     for video in videos.filter(pc.field("visual_space").is_valid()).to_pylist():
         paths = {kind: lake.features.path(kind, video["video_id"]) for kind in KINDS}

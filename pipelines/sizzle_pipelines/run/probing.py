@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass, replace
 
 from sizzle.cache import digest
-from sizzle.errors import MediaError, UsageError
-from sizzle.lake.features import FeatureStore, Kind, Stamp, kinds_of
+from sizzle.errors import MediaError, StorageError, UsageError
+from sizzle.lake.features import FeatureStore, Kind, MissingFeaturesError, Stamp, kinds_of
 from sizzle.lake.ids import content_id_of
 from sizzle.lake.schemas import Row
 from sizzle.media.container import open_container
@@ -81,7 +81,10 @@ def probe_task(context: Context, task: Task) -> tuple[Job | None, Result]:
 def open_file(settings: Settings, file: SourceFile) -> Job:
     remark, cues = "", list[Cue]()
     with file.store.open(file.entry) as stream:
-        content_id = content_id_of(stream, file.entry.size_bytes)
+        try:
+            content_id = content_id_of(stream, file.entry.size_bytes)
+        except OSError as error:
+            raise StorageError(f"The file could not be read: {error.strerror}.") from error
         with open_container(stream) as (container, _):
             media = probe(container, settings.audio_tracks)
             keyframes_s = keyframe_times_s(container, media)
@@ -117,9 +120,11 @@ def _compared_with_lake(features: FeatureStore, job: Job, task: Task) -> Job:
 
 
 def _copy(features: FeatureStore, kind: Kind, from_video_id: str, job: Job) -> bool:
-    held = features.stamp(kind, from_video_id)
-    if not held or (held.content_id, held.inputs) != (job.content_id, job.inputs(kind)):
+    try:  # In one read, since another worker may be replacing these.
+        table, held = features.table(kind, from_video_id, job.content_id)
+    except MissingFeaturesError:
         return False
-    table, _ = features.table(kind, from_video_id, job.content_id)
+    if held.inputs != job.inputs(kind):
+        return False
     features.write(kind, job.file.video_id, table, replace(held, source_version=job.file.entry.version))
     return True

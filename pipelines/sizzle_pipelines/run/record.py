@@ -79,7 +79,7 @@ class RunRecord:
             return
         status = "deferred" if setback.cause == "deferred" else "failed"
         setattr(self, status, getattr(self, status) + 1)
-        if len(self.failures) < MAX_FAILURES_LISTED:
+        if getattr(self, status) <= MAX_FAILURES_LISTED:  # Of each kind, so that deferrals crowd out no failure.
             self.failures.append({"uri": uri, "status": status, "error": setback.message})
             if status == "failed":
                 log.warning("Failed: %s: %s", uri, setback.message)

@@ -1,5 +1,6 @@
 """Writing a video's audio summaries and its reel into the lake."""
 
+import errno
 import hashlib
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from sizzle.cache import digest
+from sizzle.errors import StorageError
 from sizzle.highlights.selection import Highlight
 from sizzle.lake.features import VideoFeatures
 from sizzle.lake.schemas import Row
@@ -41,10 +43,8 @@ class Renderer:
             cuts = digest(sound_id, [(segment.start_s, segment.end_s) for segment in summary.segments])
             path = f"{SUMMARIES}/{self._video['content_id']}/{summary.rate:g}x-{cuts}.mp3"
             if not self._store.stat(path):
-                with tempfile.NamedTemporaryFile() as draft:
-                    with self._sound(features, staging) as read:
-                        write_mp3(Path(draft.name), self._watched(overlap_add(summary.segments, read, SAMPLE_RATE_HZ)))
-                    self._store.write(path, Path(draft.name))
+                with self._draft_of(path) as draft, self._sound(features, staging) as read:
+                    write_mp3(draft, self._watched(overlap_add(summary.segments, read, SAMPLE_RATE_HZ)))
             uris.append(self._store.uri_of(path))
         return uris
 
@@ -54,11 +54,22 @@ class Renderer:
         path = f"{REELS}/{self._video['video_id']}.mp4"
         if not highlights:
             return self._store.delete([path])
-        with tempfile.NamedTemporaryFile(suffix=".mp4") as draft:
-            with self._source() as file:
-                cuts_s = sorted((each.start_s, each.end_s) for each in highlights)
-                write_video_reel(Path(draft.name), file, cuts_s, self._settings.audio_tracks, self._progress)
-            self._store.write(path, Path(draft.name))
+        with self._draft_of(path) as draft, self._source() as file:
+            cuts_s = sorted((each.start_s, each.end_s) for each in highlights)
+            write_video_reel(draft, file, cuts_s, self._settings.audio_tracks, self._progress)
+
+    @contextmanager
+    def _draft_of(self, path: str) -> Iterator[Path]:
+        """A local file that goes into the lake when the block ends."""
+        try:
+            with tempfile.NamedTemporaryFile(suffix=Path(path).suffix) as draft:
+                yield Path(draft.name)
+                self._store.write(path, Path(draft.name))
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                folder = tempfile.gettempdir()
+                raise StorageError(f"The disk of {folder} is full. Free some space, or set TMPDIR.") from error
+            raise
 
     def _watched(self, pieces: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
         for piece in pieces:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
+from sizzle.errors import SizzleError
 from sizzle.extraction import join
 from sizzle.lake.features import KINDS, Kind, MissingFeaturesError, VideoFeatures
 from sizzle.lake.schemas import Row
@@ -28,7 +29,12 @@ class ScoreStage:
         scoring, settings = self._context.scoring, self._context.settings
         assert scoring
         folders = (model.unpack() if model else None for model in (scoring.model, scoring.saliency_model))
-        return Scorer(scoring.label_free, settings, settings).with_models(*folders)
+        try:
+            return Scorer(scoring.label_free, settings, settings).with_models(*folders)
+        except SizzleError:
+            raise
+        except Exception as error:  # It would otherwise be taken for a fault of each video in turn.
+            raise SizzleError(f"The model {scoring.model_name} cannot be loaded: {error!r:.300}.") from error
 
     def __call__(self, piece: Piece) -> Result:
         result, started = piece.result, time.process_time()
@@ -68,7 +74,9 @@ class ScoreStage:
         result.vitals = feature_vitals(result.video_id, features)
         result.video = video | {"run_id": self._context.run_id}
         is_sound = all(row["rows"] == row["expected_rows"] and not row["not_finite"] for row in result.vitals)
-        if scoring and is_sound:  # If not, the features gate says why.
+        if not is_sound and (job := piece.job):  # The features gate says why. The next try must not find these.
+            self._features.store.delete(self._features.path(kind, result.video_id) for kind in job.missing)
+        if scoring and is_sound:
             result.video |= {"model": scoring.model_name, "summary_model": scoring.summary_model_name}
             moments = self._scorer.score(features)
             renderer = Renderer(self._context, video, progress)
@@ -97,8 +105,8 @@ class ScoreStage:
                     replace(job.stamp(kind), duration_s=joined.duration_s, damage=joined.damage, method=method)
                 )
                 store.write(kind, video_id, table, stamps[-1])
-            store.store.delete(store.path(kind, video_id) for kind in KINDS if kind not in job.kinds)
             tables |= joined.tables
+        store.store.delete(store.path(kind, video_id) for kind in KINDS if kind not in job.kinds)
         media, duration_s = job.media, stamps[-1].duration_s
         if duration_s <= 0:
             raise Setback("bad", "The file holds nothing that plays.")

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from sizzle.errors import StorageError, UnavailableError, UsageError
 from sizzle.lake.ids import video_id_of
-from sizzle.lake.lake import RECORD
 from sizzle.lake.storage import Entry, Store, canonical_uri, open_store
 from sizzle.media.subtitles import SUBTITLE_SUFFIXES, choose_sidecar
 from sizzle_pipelines.run.settings import SourceSettings
@@ -85,7 +84,8 @@ _OTHER_KINDS = {
     **dict.fromkeys(("jpg", "jpeg", "png", "gif", "heic", "webp", "tif", "tiff", "dng", "bmp"), "photos"),
     **dict.fromkeys(("m3u", "m3u8", "mpd", "ffconcat", "pls"), "playlists"),
 }
-_SYSTEM_FOLDERS = ("/.", "/__MACOSX/", "/@eaDir/", "/$RECYCLE.BIN/", "/#recycle/")
+_SYSTEM_FOLDERS = ("/.", "/__MACOSX/", "/@eaDir/", "/$RECYCLE.BIN/", "/#recycle/", "/lost+found/")
+_LAKE_MARK = "summary_segments/empty.parquet"  # Not `lake.json`, which may well describe a `lake.mp4`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,8 +112,17 @@ class SourceFile:
 @dataclass
 class Listing:
     files: dict[str, SourceFile] = field(default_factory=dict)  # By `video_id`, before any filter of the settings.
-    whole_sources: set[str] = field(default_factory=set)  # Folders that were listed in full and hold a video.
+    uris: set[str] = field(default_factory=set)  # Of every file, since one that is passed over may have been named.
+    whole_sources: list[Store] = field(default_factory=list)  # Folders that were listed in full.
+    empty_sources: set[str] = field(default_factory=set)  # Those that hold no video, as an unmounted disk would.
     passed_over: Counter[str] = field(default_factory=Counter)  # How many other files, by kind.
+
+    def missed(self, uri: str) -> list[tuple[str, str]]:
+        """The sources that would have listed this file if it were there, each with the name that it had in them."""
+        if uri in self.uris:
+            return []
+        names = ((store.uri, uri.removeprefix(store.uri_of(""))) for store in self.whole_sources)
+        return [(source, name) for source, name in names if name != uri and not _is_hidden(name)]
 
 
 def list_sources(sources: Iterable[str | Path], lake_uri: str | None, settings: Settings) -> Listing:
@@ -121,7 +130,10 @@ def list_sources(sources: Iterable[str | Path], lake_uri: str | None, settings: 
     for uri in dict.fromkeys(map(canonical_uri, sources)):
         if f"{uri}/".startswith(f"{lake_uri}/"):
             raise UsageError(f"The source {uri} is the lake or lies in it. Give the lake a folder of its own.")
+        if not _is_utf8(uri):
+            raise UsageError(f"The name of the source {uri!a} is not UTF-8. Rename it.")
         store, entries, only = _open(uri, settings.storage_patience, errors := list[str]())
+        errors = [error for error in errors if not _is_hidden(error.partition(uri)[2].rpartition(":")[0])]
         found = list(_videos(store, entries, only, f"{lake_uri}/", listing.passed_over, settings))
         if errors and not entries:
             raise StorageError(errors[0])
@@ -129,8 +141,10 @@ def list_sources(sources: Iterable[str | Path], lake_uri: str | None, settings: 
             log.warning("%s Nothing of this source is pruned.", error)
         if not found:
             log.warning("%s holds no video.", uri)
-        elif not errors and not only:
-            listing.whole_sources.add(store.uri)
+            listing.empty_sources.add(store.uri)
+        if not errors and not only:
+            listing.whole_sources.append(store)
+        listing.uris.update(store.uri_of(entry.path) for entry in entries)
         for file in found:
             listing.files.setdefault(file.video_id, file)
     return listing
@@ -154,8 +168,8 @@ def _open(uri: str, patience_s: float, errors: list[str]) -> tuple[Store, list[E
 def _videos(
     store: Store, entries: list[Entry], only: str | None, lake: str, passed_over: Counter[str], settings: Settings
 ) -> Iterator[SourceFile]:
-    records = (entry.path for entry in entries if entry.path.endswith(f"/{RECORD}"))
-    lakes = (lake, *(store.uri_of(path.removesuffix(RECORD)) for path in records))
+    marks = (entry.path for entry in entries if entry.path.endswith(f"/{_LAKE_MARK}"))
+    lakes = (lake, *(store.uri_of(path.removesuffix(_LAKE_MARK)) for path in marks))
     subtitles: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
     videos = []
     for entry in entries:
@@ -165,14 +179,16 @@ def _videos(
         if entry.path == only:  # A file that is named is tried, whatever it is called.
             videos.append(entry)
         elif f".{suffix}" in SUBTITLE_SUFFIXES:
-            subtitles[_stem(entry.path)][entry.path] = entry
+            stem = entry.path
+            while stem != (stem := _stem(stem)):
+                subtitles[stem][entry.path] = entry
         elif only:
             continue
-        elif any(folder in f"/{entry.path}" for folder in _SYSTEM_FOLDERS):
+        elif _is_hidden(entry.path):
             passed_over["hidden files"] += 1
         elif suffix not in MEDIA_SUFFIXES:
             passed_over[_OTHER_KINDS.get(suffix, "other files")] += 1
-        elif not entry.path.isascii() and entry.path.encode(errors="replace").decode() != entry.path:
+        elif not _is_utf8(entry.path):
             log.warning("%a is passed over, since its name is not UTF-8. Rename it.", store.uri_of(entry.path))
             passed_over["names that are not UTF-8"] += 1
         else:
@@ -184,8 +200,17 @@ def _videos(
 
 
 def _stem(path: str) -> str:
-    folder, _, name = path.rpartition("/")
-    return f"{folder}/{name.partition('.')[0].lower()}"
+    """Less its last suffix, and with the file's name in lower case."""
+    folder, slash, name = path.rpartition("/")
+    return folder + slash + name.rsplit(".", 1)[0].lower()
+
+
+def _is_hidden(path: str) -> bool:
+    return any(folder in f"/{path}/" for folder in _SYSTEM_FOLDERS)
+
+
+def _is_utf8(path: str) -> bool:
+    return path.isascii() or path.encode(errors="replace").decode() == path
 
 
 def is_selected(name: str, settings: SourceSettings) -> bool:

@@ -29,7 +29,10 @@ class Versions:
         return digest(str(self.spaces), self.settings.audio_tracks)
 
     def features(self, sidecar: Entry | None) -> str:
-        return digest(self._features, sidecar.path, sidecar.version, sidecar.size_bytes) if sidecar else self._features
+        """The same through whichever source the file is found."""
+        if not sidecar:
+            return self._features
+        return digest(self._features, sidecar.path.rpartition("/")[2], sidecar.version, sidecar.size_bytes)
 
     @cached_property
     def model_name(self) -> str:
@@ -56,6 +59,11 @@ class Versions:
         return (video["scoring_version"] or "").partition("-")[0] == self.scoring.partition("-")[0]
 
 
+def check_prompts(settings: Settings) -> None:
+    if settings.prompts and settings.visual_encoder != "xclip":
+        raise UsageError("Prompts need X-CLIP's features. Remove them, or use --visual-encoder xclip.")
+
+
 def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
     """Resolves the models, and refuses one that was trained on other features."""
     spaces = lake.spaces if command == "score" else spaces_of(settings, settings)
@@ -65,8 +73,7 @@ def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
         lake.record.settings.get(key) != value for key, value in settings.of(*EXTRACTION).items()
     ):
         raise UsageError("`score` uses the stored features, but the settings ask for others. Use `sizzle run`.")
-    if settings.prompts and settings.visual_encoder != "xclip":
-        raise UsageError("Prompts need X-CLIP's features. Remove them, or use --visual-encoder xclip.")
+    check_prompts(settings)
     models = [resolve(lake, "highlights", settings.model), resolve(lake, "saliency", settings.saliency_model)]
     for model in filter(None, models):
         model.check_spaces(spaces)
