@@ -1,8 +1,10 @@
 """Running trials with Ray Tune: Optuna proposes them and ASHA stops those that lag."""
 
+import io
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -124,4 +126,5 @@ def run_trials(
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
         ),
     )
-    tuner.fit()
+    with redirect_stdout(io.StringIO()):  # Tune's banner points to a folder that is about to be removed.
+        tuner.fit()
