@@ -1,6 +1,6 @@
 """Removing what a lake no longer needs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import pyarrow.compute as pc
@@ -15,9 +15,14 @@ SUMMARIES = "summaries"
 REELS = "reels"
 
 
+def _delete(store: Store, entries: Iterable[Entry]) -> None:
+    """The deepest go first, so that a local store also removes the folders that this empties."""
+    store.delete(sorted((entry.path for entry in entries), key=lambda path: -path.count("/")))
+
+
 def clear_staging(store: Store, video_ids: Collection[str]) -> None:
     staged = set(store.folders(STAGING)).intersection(video_ids)
-    store.delete([entry.path for video_id in staged for entry in store.list(f"{STAGING}/{video_id}")])
+    _delete(store, (entry for video_id in staged for entry in store.list(f"{STAGING}/{video_id}")))
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ def clean(lake: Lake, *, dry_run: bool = False, lease_s: float = 60) -> Cleaned:
         return _summed(_leftovers(lake))
     with Publisher(lake, lease_s):
         leftovers = _leftovers(lake)
-        lake.store.delete(entry.path for entry in leftovers)
+        _delete(lake.store, leftovers)
     return _summed(leftovers)
 
 

@@ -36,7 +36,7 @@ def test_only_new_and_changed_files_are_processed_and_leave_no_old_rows(job):
         assert len(query(job.lake, f"select 1 from '@/{folder}/*.parquet' {changed}")) == rows
     best = query(job.lake, "select name, start_s, run_id from '@/highlights/*.parquet' where rank = 1 order by name")
     assert [(row["start_s"], row["run_id"] == record.run_id) for row in best] == [(3, True), (6, True), (6, False)]
-    assert not any((job.lake / "staging").rglob("*/*"))
+    assert not any((job.lake / "staging").iterdir())
 
 
 def test_new_subtitles_redo_only_words_and_bad_ones_cost_only_themselves(job):
