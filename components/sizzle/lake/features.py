@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -138,7 +138,7 @@ class FeatureStore:
         try:
             table = from_parquet(self.store.read(path))
         except (FileNotFoundError, pa.ArrowInvalid) as error:
-            message = f"{self.store.uri_of(path)} is missing or damaged. `sizzle run` on its source makes it again."
+            message = f"{self.store.uri_of(path)} is missing or damaged. Remove any such file, and run `sizzle run --retry-failed`."
             raise MissingFeaturesError(message) from error
         if (stamp := _stamp_of(table.schema)).content_id != content_id:
             message = f"{self.store.uri_of(path)} is of a newer version of the file. `sizzle run` publishes that."
@@ -148,8 +148,16 @@ class FeatureStore:
     def read(self, video: Row, kinds: Collection[Kind] = KINDS) -> VideoFeatures:
         """The features of a row of `videos`."""
         held = kinds_of(has_video=video["has_video"], has_audio=video["has_audio"])
+        features = self
+        if (
+            "words" in kinds and video.get("status") == "deleted"
+        ):  # Its words cannot be found anew, so any that it has serve.
+            for space in [self.spaces.words, *self.store.folders("features/words")]:
+                if self.store.stat(f"features/words/{space}/{video['video_id']}.parquet"):
+                    features = replace(self, spaces=replace(self.spaces, words=space))
+                    break
         tables = {
-            kind: self.table(kind, video["video_id"], video["content_id"])[0]
+            kind: features.table(kind, video["video_id"], video["content_id"])[0]
             for kind in held
             if kind in kinds and self.spaces.of(kind)
         }

@@ -109,13 +109,17 @@ class LocalStore:
                         file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
-                target.parent.mkdir(parents=True, exist_ok=True)
-                draft.replace(target)
+                while draft.exists():
+                    with suppress(FileNotFoundError):  # `delete` has just removed the folder, as it was empty.
+                        target.parent.mkdir(parents=True, exist_ok=True)
+                        draft.replace(target)
+                        return
+                raise StorageError(f"Cannot write {target}: the lake's folder was removed.")
             finally:
                 draft.unlink(missing_ok=True)
 
     def update(self, path: str, change: Callable[[bytes | None], bytes | None]) -> None:
-        with _naming_errors("write", self._root / path), FileLock(self._root / LOCKS / digest(path)):
+        with _naming_errors("write", self._root / path), FileLock(self._root / LOCKS / digest(path, length=2)):
             changed = change(self.read(path) if self.stat(path) else None)
             if changed is not None:
                 self.write(path, changed)

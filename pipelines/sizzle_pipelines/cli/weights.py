@@ -85,11 +85,12 @@ def _verify(_: argparse.Namespace) -> Outcome:
     from sizzle.encoders.runtime import Runtime
     from sizzle.encoders.verification import hear_known_sounds
 
-    network = Runtime().load(ENCODER, Runtime().prepare(ENCODER))
-    checks = {
-        f"{name} has its SHA-256": each.is_intact(folder) for name, each in _known().items() if (folder := each.find())
-    }
-    for heard in hear_known_sounds(network):
-        checks[f"panns hears {heard.tag} (rank {heard.rank}, probability {heard.probability:.2f})"] = heard.passed
+    found = [(weights, folder) for weights in _known().values() if (folder := weights.find())]
+    checks = {f"{weights.name} has its SHA-256": weights.is_intact(folder) for weights, folder in found}
+    if not ENCODER.weights.find():
+        checks["panns is on this machine (`sizzle weights pull panns`, or `weights add`)"] = False
+    else:
+        for heard in hear_known_sounds(Runtime().load(ENCODER, Runtime().prepare(ENCODER))):
+            checks[f"panns hears {heard.tag} (rank {heard.rank}, probability {heard.probability:.2f})"] = heard.passed
     text = columns(["check", "result"], [(check, "ok" if passed else "FAILED") for check, passed in checks.items()])
     return Outcome({"checks": checks}, text, 0 if all(checks.values()) else 1)

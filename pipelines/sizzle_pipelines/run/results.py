@@ -70,4 +70,4 @@ class Result:
             self.setback, self.final = Setback("passing", "Its worker ran out of memory."), True
         except Exception as error:
             log.exception("Video %s", self.video_id)
-            self.setback, self.final = Setback("bad", f"It could not be processed: {error!r:.300}."), True
+            self.setback, self.final = Setback("passing", f"It could not be processed: {error!r:.300}."), True
