@@ -149,9 +149,8 @@ class FeatureStore:
         """The features of a row of `videos`."""
         held = kinds_of(has_video=video["has_video"], has_audio=video["has_audio"])
         features = self
-        if (
-            "words" in kinds and video.get("status") == "deleted"
-        ):  # Its words cannot be found anew, so any that it has serve.
+        # A pruned video's words cannot be found anew, so any that it has will serve.
+        if "words" in kinds and video.get("status") == "deleted":
             for space in [self.spaces.words, *self.store.folders("features/words")]:
                 if self.store.stat(f"features/words/{space}/{video['video_id']}.parquet"):
                     features = replace(self, spaces=replace(self.spaces, words=space))
