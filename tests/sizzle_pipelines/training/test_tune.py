@@ -78,6 +78,7 @@ def test_other_labels_or_settings_start_another_sweep_in_which_test_videos_play_
     assert (changed["resumed"], len(changed["leaderboard"])) == (0, 1)
 
 
+@pytest.mark.soak
 def test_a_failed_trial_does_not_end_the_sweep(lake, one_ray, tmp_path):
     tuned = tune(lake, "--trials", 3, "--learning-rate", 1e30, *config(tmp_path, "learning_rate = [0.01]"))
     assert [trial["status"] for trial in by_number(tuned)] == ["complete", "failed", "complete"]
