@@ -1,6 +1,7 @@
 """Starting `sizzle` in the background, and finding every process that it starts."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -18,12 +19,19 @@ def wait_for(condition, timeout_s=600):
     return found
 
 
+def _heed_ctrl_c():
+    """A shell's background job ignores it, and passes that on."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Started(subprocess.Popen):
     def __init__(self, *arguments, env=None):
         self.mark = uuid.uuid4().hex
         variables = os.environ | (env or {}) | {"TEST_MARK": self.mark, "SPT_NOENV": "1"}
         command = [sys.executable, "-m", "sizzle_pipelines.cli", *map(str, arguments)]
-        super().__init__(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        super().__init__(
+            command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=_heed_ctrl_c
+        )
 
     def family(self):
         """Also those that have lost their parent."""

@@ -56,6 +56,8 @@ def test_pruning_spares_other_sources_empty_sources_and_labelled_features(job, t
     assert {row["name"] for row in contents(job.lake)["highlights"]} == {"stays.mp4", "elsewhere.mp4"}
     assert main(["clean", "--lake", str(job.lake)]) == 0
     usable = Lake(job.lake).usable_videos()
+    job.run(subtitle_language="de")  # Another space of words.
+    assert Lake(job.lake).features.read(videos(job.lake)["labelled.mp4"]).visual is not None
     assert set(usable["name"].to_pylist()) == {"stays.mp4", "labelled.mp4", "elsewhere.mp4"}
     assert {path.stem for path in job.lake.glob("features/visual/*/*")} == set(usable["video_id"].to_pylist())
 
