@@ -138,8 +138,8 @@ class FeatureStore:
         try:
             table = from_parquet(self.store.read(path))
         except (FileNotFoundError, pa.ArrowInvalid) as error:
-            message = f"{self.store.uri_of(path)} is missing or damaged. Remove any such file, and run `sizzle run --retry-failed`."
-            raise MissingFeaturesError(message) from error
+            advice = "Remove any such file, and run `sizzle run --retry-failed`."
+            raise MissingFeaturesError(f"{self.store.uri_of(path)} is missing or damaged. {advice}") from error
         if (stamp := _stamp_of(table.schema)).content_id != content_id:
             message = f"{self.store.uri_of(path)} is of a newer version of the file. `sizzle run` publishes that."
             raise MissingFeaturesError(message)
