@@ -1,5 +1,6 @@
 """The Ray side of a run: probing as tasks, then extraction and scoring as Ray Data stages sized from the cluster."""
 
+import logging
 import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +22,7 @@ from sizzle_pipelines.run.plan import Task
 from sizzle_pipelines.run.probing import Job, Piece, probe_task
 from sizzle_pipelines.run.results import Result
 
+log = logging.getLogger(__name__)
 EXTRACTORS_PER_SCORER = 8
 
 
@@ -32,6 +34,22 @@ def usable_cpus(context: Context) -> int:
 
 def gpu_count() -> int:
     return int(ray.cluster_resources().get("GPU", 0))
+
+
+def _has_cuda() -> bool:
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def encoding_device() -> str:
+    """A machine may have a GPU and a build of torch that cannot use it."""
+    if not gpu_count():
+        return "cpu"
+    if ray.get(ray.remote(num_gpus=1, num_cpus=0)(_has_cuda).remote()):
+        return "cuda"
+    log.warning("There is a GPU, but this build of torch cannot use it. The encoders run on CPUs.")
+    return "cpu"
 
 
 def _cannot_see(store: Store, path: str) -> str | None:

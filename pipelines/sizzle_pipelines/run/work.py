@@ -79,7 +79,7 @@ class Work:
             dataflow.check_nodes(self._lake.store, plan.to_read)
         if plan.to_read:
             with record.timing("prepare"):
-                method = replace(self._method, device="cuda" if dataflow.gpu_count() else "cpu")
+                method = replace(self._method, device=dataflow.encoding_device())
                 networks = {
                     kind: Shipment.of(each, to_other_nodes=to_other_nodes) for kind, each in method.prepare().items()
                 }
