@@ -138,13 +138,11 @@ def _work(config: dict[str, Any]) -> None:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Ray Train takes over Ctrl-C for good, and answers it with exit code 0, which would pass for success."""
+    """Ray Train takes over Ctrl-C for good, and answers it by exiting without a word, with code 0 or 1."""
     on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         yield
-    except SystemExit as error:
-        if error.code:
-            raise
+    except SystemExit:
         raise KeyboardInterrupt from None
     finally:
         if threading.current_thread() is threading.main_thread():
