@@ -24,7 +24,8 @@ def last_cut(lake, video):
     """Its time, and how far the rendered summary lies there from what ffmpeg plays at that time."""
     *before, last = Lake(lake).read("summary_segments").sort_by("start_s").to_pylist()
     rendered = heard(last["summary_uri"], sum(row["end_s"] - row["start_s"] for row in before), 2)
-    lag = correlate(heard(video, last["start_s"] - 1, 4), rendered, "valid").argmax()
+    around = np.pad(heard(video, last["start_s"] - 1, 4), (0, 2 * RATE_HZ))  # The video may end within it.
+    lag = correlate(around, rendered, "valid").argmax()
     return last["start_s"], lag / RATE_HZ - 1
 
 
