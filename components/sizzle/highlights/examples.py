@@ -21,7 +21,6 @@ class Example:
     audio: Floats | None  # (clips, features)
     targets: Floats | None = None  # (clips,) from 0 to 1; None for a video with no labels.
     reviewed: NDArray[np.bool_] | None = None  # (clips,): which targets count; None for all.
-    category: str | None = None
     cue: Floats | None = None  # (clips,): the label-free score, for a video that has media.
 
     @property

@@ -25,10 +25,9 @@ class Examples:
     positions: Sequence[int]
 
     def __iter__(self) -> Iterator[Example]:
-        for position, arrays in zip(self.positions, self.read(self.positions), strict=True):
+        for arrays in self.read(self.positions):
             targets, reviewed = clip_targets(arrays["ratings"]) if "ratings" in arrays else (None, None)
-            category = self.job.videos[position].category
-            yield Example(arrays.get("visual"), arrays.get("audio"), targets, reviewed, category, arrays.get("cue"))
+            yield Example(arrays.get("visual"), arrays.get("audio"), targets, reviewed, arrays.get("cue"))
 
 
 class Fitting:
