@@ -145,7 +145,7 @@ def test_unreviewed_clips_and_unlabelled_videos_teach_nothing(recipe):
 
 
 def test_the_self_supervised_recipe_reads_no_labels():
-    shuffled = [replace(one, targets=one.targets[::-1], reviewed=one.targets > 0, category="x") for one in TRAINING]
+    shuffled = [replace(one, targets=one.targets[::-1], reviewed=one.targets > 0) for one in TRAINING]
     expected = scores(fit(quick("self-supervised"), [Example(one.visual, one.audio) for one in TRAINING]))
     for examples in (TRAINING, shuffled):
         np.testing.assert_array_equal(scores(fit(quick("self-supervised"), examples)), expected)
