@@ -35,6 +35,7 @@ class Work:
         self._lake, self._versions, self._plan, self._record = lake, versions, plan, record
         self._settings = settings = versions.settings
         self._progress, self._outages = Progress(len(plan.to_read) + len(plan.to_score)), 0
+        self._finished: set[str] = set()
         self._method = Method(settings, settings, settings)
         if plan.to_read:
             self._method.fetch_weights()
@@ -85,22 +86,33 @@ class Work:
                 }
                 context = replace(context, method=method, networks=networks)
         queue = itertools.chain[Task | Row](plan.to_read, plan.to_score)
-        while not context.is_out_of_time:
-            cpus = dataflow.usable_cpus(context)
-            if not (taken := list(itertools.islice(queue, ROUND_VIDEOS_PER_CPU * cpus))):
-                return
-            with record.timing("probe"):
-                probing = dataflow.probe_all(context, [each for each in taken if isinstance(each, Task)])
-                importlib.import_module("ray.data")  # It takes as long as the first probes.
-                probed: list[tuple[Job | None, Result]] = ray.get(probing)
-            jobs = [job for job, _ in probed if job]
-            self._progress.expect(len(probed), sum(job.media.claimed_s or 0 for job in jobs if job.missing))
-            yield from (result for _, result in probed)
-            stored = _stored_pieces([each for each in taken if isinstance(each, dict)])
-            if pieces := [*dataflow.cut_pieces(context, jobs, cpus), *stored]:
-                _import_gates()
-                with record.timing("extract and score"):
-                    yield from dataflow.stream(context, pieces)
+        while taken := list(itertools.islice(queue, ROUND_VIDEOS_PER_CPU * dataflow.usable_cpus(context))):
+            # When a worker dies just after it has answered, Ray runs its piece again and drops the second answer.
+            # That one may have finished a video, which then comes round once more and is found to be nearly done.
+            for _ in range(self._settings.attempts):
+                if context.is_out_of_time:
+                    return
+                if taken:
+                    yield from self._round(context, taken)
+                taken = [each for each in taken if _video_id(each) not in self._finished]
+
+    def _round(self, context: Context, taken: Sequence[Task | Row]) -> Iterator[Result]:
+        import ray
+
+        from sizzle_pipelines.run import dataflow
+
+        with self._record.timing("probe"):
+            probing = dataflow.probe_all(context, [each for each in taken if isinstance(each, Task)])
+            importlib.import_module("ray.data")  # It takes as long as the first probes.
+            probed: list[tuple[Job | None, Result]] = ray.get(probing)
+        jobs = [job for job, _ in probed if job]
+        self._progress.expect(len(probed), sum(job.media.claimed_s or 0 for job in jobs if job.missing))
+        yield from (result for _, result in probed)
+        stored = _stored_pieces([each for each in taken if isinstance(each, dict)])
+        if pieces := [*dataflow.cut_pieces(context, jobs, dataflow.usable_cpus(context)), *stored]:
+            _import_gates()
+            with self._record.timing("extract and score"):
+                yield from dataflow.stream(context, pieces)
 
     def _take(self, results: Iterator[Result], ledger: Ledger) -> None:
         stored_s = {row["video_id"]: row["duration_s"] for row in self._plan.to_score}
@@ -109,6 +121,8 @@ class Work:
             if result.fatal:
                 raise result.fatal
             ledger.add(result)
+            if result.final:
+                self._finished.add(result.video_id)
             self._progress.advance(result.final, result.decoded_s + stored_s.get(result.video_id, 0))
             if result.setback and result.setback.cause == "outage":
                 self._outages += 1
@@ -118,6 +132,10 @@ class Work:
             elif result.decoded_s:
                 self._outages = 0
         ledger.publish()
+
+
+def _video_id(each: Task | Row) -> str:
+    return each.file.video_id if isinstance(each, Task) else each["video_id"]
 
 
 def _stored_pieces(videos: Sequence[Row]) -> list[Piece]:

@@ -17,7 +17,7 @@ from sizzle.lake.local import LocalStore
 from sizzle.scoring import Scorer
 from sizzle_pipelines import api
 from sizzle_pipelines.gates import GateError
-from sizzle_pipelines.run import probing, rendering
+from sizzle_pipelines.run import dataflow, probing, rendering
 from sizzle_pipelines.run import record as run_record
 from sizzle_pipelines.run.staging import Staging
 
@@ -172,3 +172,10 @@ def test_deferred_videos_crowd_no_failure_out_of_the_record(job, monkeypatch):
         (job.source / name).touch()
     age(job.source / "bad.mp4", 1)
     assert [each["status"] for each in job.run(min_age="1h").failures] == ["deferred", "failed"]
+
+
+def test_a_video_whose_answer_is_lost_is_finished_in_the_same_run(job, monkeypatch):
+    write_scene(job.source / "a.mp4", audio=None)
+    stream, kept = dataflow.stream, iter([0, 1])
+    monkeypatch.setattr(dataflow, "stream", lambda *given: list(stream(*given))[: next(kept)])
+    assert counts(job.run()) == {"processed": 1} and len(job.decoded) == 1
