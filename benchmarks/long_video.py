@@ -21,11 +21,12 @@ def heard(path, start_s, length_s):
 
 
 def last_cut(lake, video):
-    """Its time, and how far the rendered summary lies there from what ffmpeg plays at that time."""
-    *before, last = Lake(lake).read("summary_segments").sort_by("start_s").to_pylist()
-    rendered = heard(last["summary_uri"], sum(row["end_s"] - row["start_s"] for row in before), 2)
-    around = np.pad(heard(video, last["start_s"] - 1, 4), (0, 2 * RATE_HZ))  # The video may end within it.
-    lag = correlate(around, rendered, "valid").argmax()
+    """The start of the last segment of a second or more, and how far it lies from what ffmpeg plays at that time."""
+    segments = Lake(lake).read("summary_segments").sort_by("start_s").to_pylist()
+    lengths_s = np.array([row["end_s"] - row["start_s"] for row in segments])
+    last = segments[index := np.flatnonzero(lengths_s >= 1)[-1]]
+    rendered = heard(last["summary_uri"], lengths_s[:index].sum(), 1)
+    lag = correlate(heard(video, last["start_s"] - 1, 3), rendered, "valid").argmax()
     return last["start_s"], lag / RATE_HZ - 1
 
 

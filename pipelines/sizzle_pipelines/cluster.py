@@ -32,9 +32,7 @@ def ray_session(settings: ClusterSettings) -> Iterator[None]:
         return
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
-        # The driver's C++ core prints its errors, among them a false alarm for every Ray Data actor.
-        connect = mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal")(ray._private.worker.connect)
-        with mock.patch.object(ray._private.worker, "connect", connect):
+        with mock.patch.object(ray._private.worker, "connect", _quietly()(ray._private.worker.connect)):
             if address := cluster_address(settings):
                 _join(address)
             else:
@@ -45,6 +43,19 @@ def ray_session(settings: ClusterSettings) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The driver's C++ core would print a false alarm for Ray Data's actors. Told not to, it would print that."""
+    standard_error = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere, mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal"):
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
 
 
 def _join(address: str) -> None:
