@@ -26,7 +26,8 @@ def last_cut(lake, video):
     lengths_s = np.array([row["end_s"] - row["start_s"] for row in segments])
     last = segments[index := np.flatnonzero(lengths_s >= 1)[-1]]
     rendered = heard(last["summary_uri"], lengths_s[:index].sum(), 1)
-    lag = correlate(heard(video, last["start_s"] - 1, 3), rendered, "valid").argmax()
+    around = np.pad(heard(video, last["start_s"] - 1, 3), (0, RATE_HZ))  # The sound may end within it.
+    lag = correlate(around, rendered, "valid").argmax()
     return last["start_s"], lag / RATE_HZ - 1
 
 
