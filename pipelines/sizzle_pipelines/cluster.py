@@ -91,7 +91,10 @@ def _start_embedded(cpus: int | None) -> None:
         # With no dashboard, its agent need not spend seconds of CPU on gathering metrics.
         mock.patch.object(ray._private.utils, "get_dashboard_dependency_error", return_value=ImportError()),
     ):
-        ray.init("local", num_cpus=cpus, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+        try:
+            ray.init("local", num_cpus=cpus, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+        except Exception as error:  # Ray raises this very class when the machine is too busy for it to start.
+            raise SizzleError(f"Ray could not be started: {error}") from error
 
 
 def ray_log_folder() -> Path:

@@ -85,7 +85,7 @@ def find_highlights(
         if (phrase := _around(phrases, start_s)) and start_s - phrase[0] <= PHRASE_REACH_S:
             start_s = max(phrase[0], previous_end_s)
         if (phrase := _around(phrases, end_s)) and phrase[1] - end_s <= PHRASE_REACH_S:
-            end_s = phrase[1]
+            end_s = min(phrase[1], float(edges_s[-1]))  # A phrase has a margin.
         first, stop = np.searchsorted(spoken.ends_s, start_s, "right"), np.searchsorted(spoken.starts_s, end_s)
         if first < stop:
             start_s, end_s = min(start_s, float(spoken.starts_s[first])), max(end_s, float(spoken.ends_s[stop - 1]))

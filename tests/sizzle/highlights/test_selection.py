@@ -50,7 +50,7 @@ def test_highlights_cut_no_word_and_do_not_overlap(scores, settings, steps_s):
     found = find_highlights(scores, edges(scores), words(*timed), lambda _: [], settings)
     assert [each.score for each in found] == sorted((each.score for each in found), reverse=True)
     cuts_s = [cut_s for each in sorted(found, key=lambda each: each.start_s) for cut_s in (each.start_s, each.end_s)]
-    assert cuts_s == sorted(cuts_s)
+    assert [0, *cuts_s, edges(scores)[-1]] == sorted([0, *cuts_s, edges(scores)[-1]])
     assert not any(start_s < cut_s < end_s for cut_s in cuts_s for _, start_s, end_s in timed)
 
 
@@ -62,3 +62,11 @@ def test_neighbours_merge_and_a_phrase_is_finished():
         (1, 3, 10.05, "What a crash."),
         (2, 18, 21, ""),
     ]
+
+
+def test_a_phrase_that_ends_the_video_is_not_followed_past_it():
+    scores = np.array([0, 1.0])
+    (found,) = find_highlights(
+        scores, edges(scores), words(("Bye.", 4, 4.95)), lambda _: [], HighlightSettings(min_highlight_s=1)
+    )
+    assert found.end_s == 5
