@@ -30,9 +30,7 @@ def files_in(lake, folder):
     return []
 
 
-@pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.soak] * (seed not in (1, 2))) for seed in range(20)]
-)
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.soak] * (seed != 1)) for seed in range(20)])
 def test_kill_9(undisturbed, sizzle, tmp_path, request, seed):
     (source, expected), chance = undisturbed, random.Random(seed)
     lake = f"{request.getfixturevalue('s3_bucket')}/lake" if seed % 2 else tmp_path / "lake"

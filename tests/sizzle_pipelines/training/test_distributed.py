@@ -51,6 +51,7 @@ def mid_run(act):
         yield
 
 
+@pytest.mark.soak
 def test_two_workers_of_which_one_is_killed_register_the_model_that_one_worker_does(lake):
     plant(lake, [10], has_audio=False)
     add_labels(lake, label_table([label(10, split="train")]))  # Seven videos, so the shards are uneven.
