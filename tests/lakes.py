@@ -45,8 +45,8 @@ def contents(lake):
 
 
 def assert_sound(lake):
-    """Each file can be read, and holds no key twice."""
+    """Each file is whole, and no key comes twice. A file is fetched in one request, so no replacement falls in it."""
     for name, schema in TABLES.items():
-        rows = read_glob(lake, name)
+        rows = Lake(lake).read(name)
         if len(rows):
             assert len(rows.group_by(schema.metadata[b"key"].decode().split()).aggregate([])) == len(rows), name
