@@ -17,6 +17,8 @@ from sizzle.cache import cache_root
 from sizzle.lake.lake import Lake
 from sizzle.lake.storage import open_store
 
+FAULTY = {"PYTHONPATH": str(Path(__file__).parent / "faulty")}
+
 
 def test_from_a_bucket_to_a_bucket_with_panns_gives_the_features_of_one_local_span(sizzle, s3_bucket, tmp_path):
     sizzle("weights", "pull", *QUICK_FLAGS)
@@ -61,14 +63,21 @@ def test_a_file_that_kills_or_hangs_its_worker_fails_alone(sizzle, tmp_path, fau
     for seed, name in enumerate(["a.mp4", faulty, "b.mp4"]):
         write_scene(tmp_path / "in" / name, 3, seed=seed, audio=None)
     flags = ("--attempts", 2, "--stall-timeout", 20, *QUICK_FLAGS)
-    path = {"PYTHONPATH": str(Path(__file__).parent / "faulty")}
-    done = sizzle("run", tmp_path / "in", "--lake", tmp_path / "lake", *flags, env=path, expect=3)
+    done = sizzle("run", tmp_path / "in", "--lake", tmp_path / "lake", *flags, env=FAULTY, expect=3)
     assert {name: row["status"] for name, row in videos(tmp_path / "lake").items()} == {
         "a.mp4": "ok",
         "b.mp4": "ok",
         faulty: "failed",
     }
     assert cause in done.err and "each of 2 attempts" in sizzle("status", "--lake", tmp_path / "lake").out
+
+
+def test_a_disk_that_fills_during_extraction_ends_the_run_with_its_cause(tmp_path):
+    write_scene(tmp_path / "in/a.mp4", 120, None, rate=1, audio=None)
+    arguments = ("run", tmp_path / "in", "--lake", tmp_path / "lake", *QUICK_FLAGS)
+    with Started(*arguments, env=FAULTY | {"DISK_IS_FULL": "1"}) as run:
+        assert run.wait(120) == 1 and "the disk is full" in run.stderr.read()
+        wait_for(lambda: not run.family(), 10)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.soak)])

@@ -3,7 +3,8 @@
 import importlib
 import itertools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,9 +53,10 @@ class Work:
             with self._record.timing("score"):
                 stage = ScoreStage(replace(self._context(to_other_nodes=False), is_driver=True))
                 return self._take(map(stage, _stored_pieces(plan.to_score)), ledger)
-        with ray_session(self._settings):
+        # After an error, a Ray Data stream that was left open would hang the process as it exits.
+        with ray_session(self._settings), closing(self._on_ray(is_joined)) as results:
             self._record.ray_logs = str(ray_log_folder())
-            self._take(self._on_ray(is_joined), ledger)
+            self._take(results, ledger)
 
     def _context(self, *, to_other_nodes: bool) -> Context:
         def ship(folder: Path | None) -> Shipment | None:
@@ -68,7 +70,7 @@ class Work:
         features = FeatureStore(self._lake.store, versions.spaces)
         return Context(str(record.run_id), settings, features, scoring, deadline)
 
-    def _on_ray(self, is_joined: bool) -> Iterator[Result]:
+    def _on_ray(self, is_joined: bool) -> Generator[Result, None, None]:
         import ray
 
         from sizzle_pipelines.run import dataflow

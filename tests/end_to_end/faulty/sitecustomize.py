@@ -1,5 +1,6 @@
-"""On a worker's PYTHONPATH, this makes opening certain files crash or hang the extraction."""
+"""On a worker's PYTHONPATH, this makes opening certain files crash or hang the extraction, or find the disk full."""
 
+import errno
 import os
 import signal
 import sys
@@ -12,6 +13,8 @@ def _on_open(event, arguments):
             os.kill(os.getpid(), signal.SIGKILL)
         if str(arguments[0]).endswith("hangs.mp4"):
             time.sleep(3600)
+        if ".drafts" in str(arguments[0]) and os.environ.get("DISK_IS_FULL"):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 sys.addaudithook(_on_open)
