@@ -17,16 +17,23 @@ WAYS = {
     "resnet18": {"visual_encoder": "resnet18"},
     "resnet18 keyframes": {"visual_encoder": "resnet18", "keyframes_only": True},
 }
-HD = "-vf scale=1920:1080,fps=30 -c:v libx264 -preset veryfast -b:v 5M -g 60 -c:a aac"
+HD = "-vf scale=1920:1080,fps=30 -c:v libx264 -preset veryfast -b:v 5M -g 60"
+THIN = "-vf scale=1280:720 -c:v libx264 -preset veryfast -b:v 1M -g 250"  # Decoding errors grow between keyframes.
+# Stretches that `media_sets.EXCERPTS` leave out: the source, its start and length in seconds, and its new form.
+HELD_OUT = {
+    "bunny": ("big_buck_bunny.mp4", 0, 150, "-c copy"),
+    "bunny-1080p": ("big_buck_bunny.mp4", 320, 90, HD),
+    "bunny-720p-thin": ("big_buck_bunny.mp4", 410, 75, THIN),
+    "together": ("wannaworktogether.mp4", 90, 90, "-c copy"),
+    "tears-1080p": ("tears_of_steel_battle.webm", 0, 20, HD),
+    "tears-720p-thin": ("tears_of_steel_battle.webm", 50, 20, THIN),
+}
 
 
 def held_out():
-    bunny = real_videos() / "big_buck_bunny.mp4"
-    yield made_once(ROOT / "held-out/bunny-1080p.mp4", "-ss", 320, "-t", 90, "-i", bunny, *HD.split())
-    yield made_once(ROOT / "held-out/bunny.mp4", "-t", 150, "-i", bunny, "-c", "copy")
-    yield made_once(
-        ROOT / "held-out/together.mp4", "-ss", 90, "-i", real_videos() / "wannaworktogether.mp4", "-c", "copy"
-    )
+    for name, (source, start_s, length_s, form) in HELD_OUT.items():
+        cut = ("-ss", start_s, "-t", length_s, "-i", real_videos() / source)
+        yield made_once(ROOT / f"held-out/{name}.mp4", *cut, *form.split())
 
 
 def analysed(path, **flags):
@@ -35,24 +42,31 @@ def analysed(path, **flags):
     with path.open("rb") as file:
         with open_container(file) as (container, _):
             media = probe(container)
-        windows = Extractor(method, method.prepare()).windows(file, media, Span(), ["visual", "perceptual"], [])
+        windows = Extractor(method, method.prepare()).windows(
+            file, media, Span(), ["visual", "audio", "perceptual"], []
+        )
         joined = join([features for _, features in windows])
     features = VideoFeatures.from_tables(joined.duration_s, settings.clip_s, joined.tables)
-    embeddings = features.visual_embeddings
-    return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True), label_free_scorer(settings).score(features)
+    return features, label_free_scorer(settings).score(features)
+
+
+def mean_cosine(ours, exact):
+    return ((ours * exact).sum(axis=1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(exact, axis=1)).mean()
 
 
 def main():
-    print("| Video | Clips | Way | Mean cosine | Rank correlation |\n|---|---|---|---|---|")
+    print("| Video | Clips | Way | Visual cosine | Audio cosine | Rank correlation | With exact X-CLIP |")
+    print("|---" * 7 + "|")
     for path in held_out():
-        exact, exact_scores = analysed(path, exact=True)
+        exact = {name: analysed(path, exact=True, visual_encoder=name) for name in ("xclip", "resnet18")}
         for way, flags in WAYS.items():
-            embeddings, scores = analysed(path, **flags)
-            cosine = "" if flags else f"{(embeddings * exact).sum(axis=1).mean():.3f}"
-            print(
-                f"| {path.stem} | {len(scores)} | {way} | {cosine} | {spearmanr(scores, exact_scores)[0]:.3f} |",
-                flush=True,
-            )
+            (ours, scores), (theirs, own_scores) = analysed(path, **flags), exact[flags.get("visual_encoder", "xclip")]
+            figures = [
+                mean_cosine(ours.visual_embeddings, theirs.visual_embeddings),
+                mean_cosine(ours.audio_embeddings, theirs.audio_embeddings),
+                *(spearmanr(scores, other)[0] for other in (own_scores, exact["xclip"][1])),
+            ]
+            print(f"| {path.stem} | {len(scores)} | {way} |", *(f"{each:.3f} |" for each in figures), flush=True)
 
 
 if __name__ == "__main__":

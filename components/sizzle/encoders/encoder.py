@@ -34,6 +34,7 @@ class Encoder:
     embed: Callable[[Network, "Window"], Columns]
     sampling: Callable[[float], Sampling] | None = None  # Of a visual encoder, by the length of a clip.
     load_int8: Callable[[Path], "nn.Module"] | None = None  # Only where it has been measured with the real weights.
+    int8_trial: Callable[[], NDArray] | None = None  # Inputs that set the ranges of eight-bit convolutions.
     version: int = 1  # Raise it when the preprocessing changes.
 
     @property

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sizzle.encoders.encoder import Columns, Encoder, Network
 from sizzle.encoders.weights import Weights
@@ -29,9 +30,31 @@ def _load(folder: Path) -> "nn.Module":
     return ResNet18(folder / WEIGHTS.files[0])
 
 
+def _trial_pictures() -> NDArray[np.uint8]:
+    from sizzle.encoders.networks.trial_inputs import trial_pictures
+
+    return trial_pictures(32)
+
+
+def _load_int8(folder: Path) -> "nn.Module":
+    import torch
+
+    from sizzle.encoders.networks.resnets import ResNet18, with_rounded_weights
+
+    return with_rounded_weights(ResNet18(folder / WEIGHTS.files[0]), torch.tensor(_trial_pictures()))
+
+
 def _embed(network: Network, window: "Window") -> Columns:
     assert window.pictures
     return {"embedding": network(window.pictures.distinct)[0][window.pictures.shown].mean(axis=1)}
 
 
-ENCODER = Encoder(WEIGHTS, _load, lambda: (np.zeros((2, 224, 224, 3), np.uint8),), _embed, lambda _: SAMPLING)
+ENCODER = Encoder(
+    WEIGHTS,
+    _load,
+    lambda: (np.zeros((2, 224, 224, 3), np.uint8),),
+    _embed,
+    lambda _: SAMPLING,
+    _load_int8,
+    _trial_pictures,
+)

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import tempfile
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,4 +90,31 @@ def _export(encoder: Encoder, weights: Path, graph: Path, *, int8: bool) -> None
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             module, tuple(inputs.values()), graph, input_names=list(inputs), dynamic_axes=varying, dynamo=False
+        )
+    if int8 and encoder.int8_trial:
+        _quantize_convolutions(graph, encoder.int8_trial())
+
+
+def _quantize_convolutions(graph: Path, trial: NDArray) -> None:
+    from onnxruntime import quantization
+
+    class Trial(quantization.CalibrationDataReader):
+        def __init__(self) -> None:
+            self._feeds = ({"input_0": each[None]} for each in trial)
+
+        def get_next(self) -> dict[str, NDArray] | None:
+            return next(self._feeds, None)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        quantization.quant_pre_process(
+            graph, checked := Path(scratch) / GRAPH, skip_optimization=True, skip_symbolic_shape=True
+        )
+        quantization.quantize_static(
+            checked,
+            graph,
+            Trial(),
+            op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool"],
+            per_channel=True,
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
         )

@@ -32,6 +32,12 @@ def _load(folder: Path) -> "nn.Module":
     return WhisperEncoder(folder / WEIGHTS.files[0])
 
 
+def _load_int8(folder: Path) -> "nn.Module":
+    from sizzle.encoders.networks.whisper import WhisperEncoder, in_eight_bits
+
+    return in_eight_bits(WhisperEncoder(folder / WEIGHTS.files[0]))
+
+
 def _embed(network: Network, window: "Window") -> Columns:
     assert window.sound
     heard = window.sound.resampled(SPEECH_RATE_HZ).between(window.start_s, window.end_s)[:SAMPLES]
@@ -41,4 +47,4 @@ def _embed(network: Network, window: "Window") -> Columns:
     return {"embedding": np.stack(means)}
 
 
-ENCODER = Encoder(WEIGHTS, _load, lambda: (np.zeros((1, SAMPLES), np.float32),), _embed)
+ENCODER = Encoder(WEIGHTS, _load, lambda: (np.zeros((1, SAMPLES), np.float32),), _embed, load_int8=_load_int8)

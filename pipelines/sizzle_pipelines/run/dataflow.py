@@ -24,6 +24,7 @@ from sizzle_pipelines.run.results import Result
 
 log = logging.getLogger(__name__)
 EXTRACTORS_PER_SCORER = 8
+MANY_PIECES_PER_ACTOR = 16
 
 
 def usable_cpus(context: Context) -> int:
@@ -148,7 +149,9 @@ def stream(context: Context, pieces: Sequence[Piece]) -> Iterator[Result]:
     options.wait_for_min_actors_s = -1
 
     def stage(dataset: Any, name: str, make: Callable[[], Any], actors: int, cpus: float) -> Any:
-        pool = ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1)
+        # A piece in waiting keeps an actor busy, but of a few pieces, the first actor to start would take too many.
+        in_flight = 2 if len(pieces) >= MANY_PIECES_PER_ACTOR * actors else 1
+        pool = ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=in_flight)
         return dataset.map_batches(
             _actor_class(name, make), batch_size=None, batch_format="pyarrow", compute=pool, num_cpus=cpus
         )

@@ -62,6 +62,7 @@ def test_whisper_matches_transformers(window_for):
     states = transformers.WhisperModel.from_pretrained(repo).encoder(mels.input_features).last_hidden_state[0]
     theirs = [states[:150].mean(0), states[150 : round(window.end_s * 50)].mean(0)]
     np.testing.assert_allclose(embed(whisper.ENCODER, window)["embedding"], np.stack(theirs), atol=2e-3)
+    assert cosines(embed(whisper.ENCODER, window, exact=False)["embedding"], np.stack(theirs)).min() > 0.99
 
 
 def test_resnet18_matches_transformers(window_for):
@@ -86,9 +87,9 @@ def test_resnet18_matches_transformers(window_for):
     window = window_for(resnet18.ENCODER)
     pixels = (window.pictures.distinct / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     theirs = model(torch.tensor(pixels).float().permute(0, 3, 1, 2)).pooler_output.flatten(1).numpy()
-    np.testing.assert_allclose(
-        embed(resnet18.ENCODER, window)["embedding"], theirs[window.pictures.shown].mean(1), atol=1e-4
-    )
+    theirs = theirs[window.pictures.shown].mean(1)
+    np.testing.assert_allclose(embed(resnet18.ENCODER, window)["embedding"], theirs, atol=1e-4)
+    assert cosines(embed(resnet18.ENCODER, window, exact=False)["embedding"], theirs).min() > 0.97
 
 
 def test_cnn14_matches_its_authors_code(tmp_path, own_cache, window_for):

@@ -1,7 +1,7 @@
-"""Eight-bit stand-ins for a transformer's linear layers, which export to ONNX Runtime's integer product.
+"""Rounding a network's weights for ONNX Runtime's integer products.
 
-Plain rounding costs X-CLIP too much, since a few channels and tokens are far larger than the rest. So the inputs of
-each layer are first evened out, by what a trial run shows of their sizes.
+Plain rounding costs a transformer too much, since a few channels and tokens are far larger than the rest. So the inputs
+of each layer are first evened out, by what a trial run shows of their sizes.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sizzle.encoders.networks.transformer import Transformer
 
@@ -69,13 +69,12 @@ def even_out(tower: Transformer, norm: str, readers: Sequence[str], seen: dict[s
 
 
 def round_layer(tower: Transformer, name: str, seen: Seen, *, of_pixels: bool = False) -> None:
-    """The bias takes up the mean error. With `of_pixels`, each error passes to the next pixel and so cancels."""
+    """The bias takes up the mean error. With `of_pixels`, the inputs are rows of RGB pixels."""
     weights = tower.tensor(f"{name}.weight")
     steps = weights.abs().amax(1, keepdim=True).clamp(min=1e-8) / (LEVELS - of_pixels)
     rounded = (weights / steps).round()
     if of_pixels:
-        sums = (weights / steps).unflatten(1, (-1, 3)).cumsum(1).round()
-        rounded = sums.diff(dim=1, prepend=torch.zeros_like(sums[:, :1])).flatten(1)
+        rounded = _rounded_along((weights / steps).unflatten(1, (-1, 3)), 1).flatten(1)
     bias = tower.tensor(f"{name}.bias") + (weights - rounded * steps) @ seen.mean
     matrix, steps, no_bias = rounded.T.contiguous().to(torch.int8), steps[:, 0].clone(), torch.zeros_like(bias)
 
@@ -87,3 +86,20 @@ def round_layer(tower: Transformer, name: str, seen: Seen, *, of_pixels: bool = 
         return _Product.apply(inputs * (1 / sizes), matrix, steps, no_bias) * sizes + bias
 
     tower.stand_ins[name] = product_by_token if seen.unevenness > UNEVEN_TOKENS and not of_pixels else product
+
+
+def round_convolution(convolution: nn.Conv2d, inputs: tuple[Tensor]) -> None:
+    """A hook for a trial run. It moves the weights onto the grid that ONNX Runtime will give them."""
+    weights, bias = convolution.weight, convolution.bias
+    assert bias is not None
+    exact = weights / (steps := weights.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-8) / LEVELS)
+    rounded = _rounded_along(exact.flatten(2), 2).view_as(weights).clamp(-LEVELS, LEVELS)
+    rounded = steps * torch.where(exact.abs() > LEVELS - 0.01, exact.round(), rounded)  # The largest sets the grid.
+    bias += convolution._conv_forward(inputs[0].mean(0, keepdim=True), weights - rounded, None).mean((0, 2, 3))
+    weights.copy_(rounded)
+
+
+def _rounded_along(values: Tensor, axis: int) -> Tensor:
+    """Each error passes to the next value. Neighbouring pixels are alike, so the errors of their weights cancel."""
+    sums = values.cumsum(axis).round()
+    return sums.diff(dim=axis, prepend=torch.zeros_like(sums.narrow(axis, 0, 1)))

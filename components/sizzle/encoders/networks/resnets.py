@@ -1,12 +1,15 @@
 """The residual networks: ResNet-18 on pictures, and ResNet-34 on stacks of them."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from sizzle.encoders.networks.checkpoint import load_checkpoint
+from sizzle.encoders.networks.int8 import round_convolution
 
 IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406]) * 255
 IMAGENET_STD = torch.tensor([0.229, 0.224, 0.225]) * 255
@@ -42,7 +45,7 @@ class _ResNet(nn.Module):
         super().__init__()
         axes, width = len(stride), 64
         conv, norm, pool = _LAYERS[axes]
-        self.mean, self.std = nn.Buffer(mean, persistent=False), nn.Buffer(std, persistent=False)
+        self.mean, self.std = (nn.Buffer(each.view(3, *[1] * axes), persistent=False) for each in (mean, std))
         self.conv1, self.bn1 = conv(3, width, 7, stride, 3, bias=False), norm(width)  # type: ignore[arg-type]
         self.relu, self.maxpool = nn.ReLU(), pool(3, 2, 1)
         for index, depth in enumerate(depths):
@@ -52,7 +55,7 @@ class _ResNet(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         """(batch, [frames,] height, width, 3) bytes to (batch, 512)."""
-        maps = ((pixels.float() - self.mean) / self.std).permute(0, pixels.ndim - 1, *range(1, pixels.ndim - 1))
+        maps = (pixels.permute(0, pixels.ndim - 1, *range(1, pixels.ndim - 1)).float() - self.mean) / self.std
         for layer in self.children():
             maps = layer(maps)
         return (maps.flatten(2).mean(2),)
@@ -62,6 +65,22 @@ class ResNet18(_ResNet):
     def __init__(self, path: Path) -> None:
         super().__init__((2, 2), (2, 2, 2, 2), IMAGENET_MEAN, IMAGENET_STD)
         self.load_state_dict({name: tensor for name, tensor in load_file(path).items() if not name.startswith("fc.")})
+
+
+@torch.no_grad()
+def with_rounded_weights(network: ResNet18, pictures: Tensor) -> ResNet18:
+    """Each norm is folded into its convolution, which is then rounded by what it meets in `pictures`."""
+    hooks = []
+    for parent in list(network.eval().modules()):
+        for (name, layer), (next_name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                parent.add_module(name, fused := fuse_conv_bn_eval(layer, norm))
+                parent.add_module(next_name, nn.Identity())
+                hooks.append(fused.register_forward_pre_hook(round_convolution))
+    network(pictures)
+    for hook in hooks:
+        hook.remove()
+    return network
 
 
 class ResNet3d34(_ResNet):

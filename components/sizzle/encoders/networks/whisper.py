@@ -7,7 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sizzle.encoders.networks import int8
 from sizzle.encoders.networks.transformer import Transformer
+from sizzle.encoders.networks.trial_inputs import trial_sound
 from sizzle.timeline import SPEECH_RATE_HZ
 
 WINDOW, HOP, MELS = 400, 160, 80
@@ -40,3 +42,20 @@ class WhisperEncoder(Transformer):
             hidden = functional.gelu(self.linear(f"{layer}.fc1", self.norm(f"{layer}.final_layer_norm", states)))
             states = states + self.linear(f"{layer}.fc2", hidden)
         return (self.norm("model.encoder.layer_norm", states),)
+
+
+def in_eight_bits(encoder: WhisperEncoder) -> WhisperEncoder:
+    layers = [f"model.encoder.layers.{index}" for index in range(LAYERS)]
+    parts = ["fc1", "fc2", *(f"self_attn.{part}_proj" for part in ("q", "k", "v", "out"))]
+    names = [f"{layer}.{part}" for layer in layers for part in parts]
+    for layer in layers:  # The keys have no bias, and rounding needs one.
+        no_bias = torch.zeros_like(encoder.tensor(f"{layer}.self_attn.q_proj.bias"))
+        encoder.register_buffer(f"{layer}.self_attn.k_proj.bias".replace(".", "/"), no_bias)
+    seen = int8.observe(encoder, names, lambda: encoder(torch.tensor(trial_sound())))
+    for layer in layers:
+        readers = [f"{layer}.self_attn.{part}_proj" for part in "qkv"]
+        int8.even_out(encoder, f"{layer}.self_attn_layer_norm", readers, seen)
+        int8.even_out(encoder, f"{layer}.final_layer_norm", [f"{layer}.fc1"], seen)
+    for name in names:
+        int8.round_layer(encoder, name, seen[name])
+    return encoder

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFilter
 from torch import Tensor
 
 from sizzle.encoders.networks import int8
 from sizzle.encoders.networks.resnets import IMAGENET_MEAN, IMAGENET_STD
 from sizzle.encoders.networks.transformer import Transformer
+from sizzle.encoders.networks.trial_inputs import trial_pictures
 
 LAYERS = 12
 PATCH, PATCHES = 32, 7
@@ -63,26 +63,13 @@ def in_eight_bits(tower: VideoTower) -> VideoTower:
     layers = [f"vision_model.encoder.layers.{index}" for index in range(LAYERS)] + ["mit.encoder.layers.0"]
     buffers = (name.replace("/", ".") for name, buffer in tower.named_buffers() if buffer.ndim == 2)
     names = [name.removesuffix(".weight") for name in buffers if name.startswith((*layers, "patches"))]
-    pictures = torch.tensor(np.stack([_heap_of_shapes(seed) for seed in range(16)]))
-    seen = int8.observe(tower, names, lambda: tower(pictures, torch.arange(8)))
+    seen = int8.observe(tower, names, lambda: tower(torch.tensor(trial_pictures(16)), torch.arange(8)))
     for layer in layers:
         int8.even_out(tower, f"{layer}.layer_norm1", [f"{layer}.self_attn.{part}_proj" for part in "qkv"], seen)
         int8.even_out(tower, f"{layer}.layer_norm2", [f"{layer}.mlp.fc1"], seen)
     for name in names:
         int8.round_layer(tower, name, seen[name], of_pixels=name == "patches")
     return tower
-
-
-def _heap_of_shapes(seed: int) -> NDArray[np.uint8]:
-    """A picture with edges and areas of every size, as photographs have."""
-    random = np.random.default_rng(seed)
-    ground, contrast = random.uniform(12, 80, 3) + random.uniform(0, 130), random.uniform(10, 70)
-    image = Image.new("RGB", (PATCH * PATCHES,) * 2, tuple(ground.astype(int)))
-    for size in 2 / np.sort(random.uniform(0.02, 1, random.integers(10, 600))):
-        colour = (ground + contrast * (random.normal() + 0.4 * random.normal(size=3))).clip(0, 255).astype(int)
-        corners = random.uniform(0, image.width, 2) + size * random.normal(size=(5, 2))
-        ImageDraw.Draw(image).polygon(corners.ravel().tolist(), tuple(colour))
-    return np.array(image.filter(ImageFilter.GaussianBlur(random.uniform(0, 1.5))))
 
 
 @torch.inference_mode()
