@@ -15,7 +15,7 @@ from sizzle.encoders.encoder import Encoder, Network
 
 log = logging.getLogger(__name__)
 GRAPH = "model.onnx"
-GRAPH_VERSION = 2  # Raise it when a network's code changes, so that cached graphs are made again.
+GRAPH_VERSION = 3  # Raise it when a network's code changes, so that cached graphs are made again.
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ REORDERED_PACKETS = 17  # No codec holds a frame back for longer.
 MAX_HELD_BYTES = 1 << 25
 MAX_STILL_S = 120.0  # After this long with no picture in the file, the last one is taken to stay.
 MIN_UNFILTERED_LINES = 720  # From this size, scaling down hides the block edges that the loop filter would smooth.
+MIN_UNFILTERED_BITS = 0.06  # For each pixel. With fewer, the edges are strong, and build up from frame to frame.
 _NO_PRESENTATION_TIMES = ("avi", "h264", "hevc", "m4v", "mpegvideo", "asf")
 
 
@@ -23,7 +24,7 @@ class FrameReader:
     """`next_wanted(t)` is the first time at or after t that will be asked for.
 
     Three things are not decoded: unwanted frames that no other refers to, those between the last wanted frame and the
-    next keyframe, and with `effort="keyframes"` all but keyframes. `"fast"` also leaves out the loop filter.
+    next keyframe, and with `effort="keyframes"` all but keyframes. `"fast"` also spares the loop filter.
     """
 
     def __init__(self, demuxer: Demuxer, next_wanted: Callable[[float], float], effort: Effort, threads: int = 1):
@@ -34,7 +35,9 @@ class FrameReader:
         self._decoder.thread_type = "SLICE"  # Frame threads would not heed `skip_frame` packet by packet.
         options = {"max_pixels": str(MAX_PIXELS)}
         if effort != "exact" and min(self.stream.width, self.stream.height) >= MIN_UNFILTERED_LINES:
-            options["skip_loop_filter"] = "all"
+            pixel_rate = self.stream.width * self.stream.height * (demuxer.media.frame_rate or 25)
+            bits = (self.stream.bit_rate or demuxer.container.bit_rate or 0) / pixel_rate
+            options["skip_loop_filter"] = "all" if bits >= MIN_UNFILTERED_BITS else "bidir"
         self._decoder.options = options
         self._is_timed = demuxer.media.format not in _NO_PRESENTATION_TIMES
         self._ahead: deque[Timed] = deque()

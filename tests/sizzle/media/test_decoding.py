@@ -188,3 +188,19 @@ def test_input_past_the_limits_is_refused(tmp_path):
         decode(write_scene(tmp_path / "a.mkv", audio=None, times_s=[0, 1, 49 * 3600]))
     with pytest.raises(MediaError, match="limit"):
         decode(io.BytesIO(b"YUV4MPEG2 W16000 H16000 F25:1 C420\nFRAME\n" + bytes(1000)))
+
+
+@pytest.mark.parametrize(("quantiser", "is_filtered"), [(48, True), (20, False)])
+def test_fast_decoding_keeps_the_loop_filter_where_the_bit_rate_is_low(tmp_path, quantiser, is_filtered):
+    def grainy(time_s, *_):
+        return (
+            np.random.default_rng(round(time_s))
+            .integers(256, size=(45, 80, 3), dtype=np.uint8)
+            .repeat(16, 0)
+            .repeat(16, 1)
+        )
+
+    options = {"qp": str(quantiser), "bf": "0"}
+    path = write_scene(tmp_path / "a.mp4", 3, size=(1280, 720), draw=grainy, audio=None, video_options=options)
+    exact, fast = (shown(decode(path, effort=effort)[1][0]) for effort in ("exact", "fast"))
+    assert np.array_equal(exact, fast) == is_filtered

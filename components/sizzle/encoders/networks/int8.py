@@ -15,7 +15,9 @@ from torch import Tensor, nn
 from sizzle.encoders.networks.transformer import Transformer
 
 LEVELS = 64  # Seven bits for weights, or sums would saturate on processors without VNNI.
-UNEVEN_TOKENS = 4.0  # Where the largest token is this many times the usual one, each is scaled on its own.
+UNEVEN_TOKENS = 1.5  # Where the largest token is this many times the usual one, each is scaled on its own.
+DAMPING = 0.3  # How far the trial run is doubted, as a share of its mean variance.
+BLOCK = 64
 
 
 class _Product(torch.autograd.Function):
@@ -35,7 +37,7 @@ class Seen:
     """The inputs of one layer in the trial run."""
 
     mean: Tensor  # (channels,)
-    reach: Tensor  # (channels,): the greatest distance from the mean.
+    deviations: Tensor  # (tokens, channels): from the mean.
     unevenness: float  # The largest token over the median one.
 
 
@@ -45,7 +47,7 @@ def observe(tower: Transformer, names: Collection[str], run: Callable[[], object
     def note(name: str, inputs: Tensor) -> Tensor:
         tokens = inputs.flatten(0, -2)
         sizes, mean = tokens.abs().amax(1), tokens.mean(0)
-        seen[name] = Seen(mean, (tokens - mean).abs().amax(0), float(sizes.max() / sizes.median()))
+        seen[name] = Seen(mean, tokens - mean, float(sizes.max() / sizes.median()))
         return inputs @ tower.tensor(f"{name}.weight").T + tower.tensor(f"{name}.bias")
 
     tower.stand_ins = {name: partial(note, name) for name in names}
@@ -59,22 +61,23 @@ def even_out(tower: Transformer, norm: str, readers: Sequence[str], seen: dict[s
     """Centre and rescale each channel that `norm` gives, and undo that in its readers (as in SmoothQuant)."""
     before = seen[readers[-1]]
     largest = torch.cat([tower.tensor(f"{name}.weight") for name in readers]).abs().amax(0)
-    scales = (before.reach.clamp(min=1e-2) / largest.clamp(min=1e-4)).sqrt()
+    scales = (before.deviations.abs().amax(0).clamp(min=1e-2) / largest.clamp(min=1e-4)).sqrt()
     tower.tensor(f"{norm}.weight").div_(scales)
     tower.tensor(f"{norm}.bias").sub_(before.mean).div_(scales)
     for name in readers:
         tower.tensor(f"{name}.bias").add_(tower.tensor(f"{name}.weight") @ before.mean)
         tower.tensor(f"{name}.weight").mul_(scales)
-        seen[name] = Seen((seen[name].mean - before.mean) / scales, before.reach / scales, 1.0)
+        seen[name] = Seen((seen[name].mean - before.mean) / scales, seen[name].deviations / scales, 1.0)
 
 
 def round_layer(tower: Transformer, name: str, seen: Seen, *, of_pixels: bool = False) -> None:
     """The bias takes up the mean error. With `of_pixels`, the inputs are rows of RGB pixels."""
     weights = tower.tensor(f"{name}.weight")
     steps = weights.abs().amax(1, keepdim=True).clamp(min=1e-8) / (LEVELS - of_pixels)
-    rounded = (weights / steps).round()
     if of_pixels:
         rounded = _rounded_along((weights / steps).unflatten(1, (-1, 3)), 1).flatten(1)
+    else:
+        rounded = _rounded_for(weights / steps, seen.deviations)
     bias = tower.tensor(f"{name}.bias") + (weights - rounded * steps) @ seen.mean
     matrix, steps, no_bias = rounded.T.contiguous().to(torch.int8), steps[:, 0].clone(), torch.zeros_like(bias)
 
@@ -103,3 +106,22 @@ def _rounded_along(values: Tensor, axis: int) -> Tensor:
     """Each error passes to the next value. Neighbouring pixels are alike, so the errors of their weights cancel."""
     sums = values.cumsum(axis).round()
     return sums.diff(dim=axis, prepend=torch.zeros_like(sums.narrow(axis, 0, 1)))
+
+
+def _rounded_for(weights: Tensor, tokens: Tensor) -> Tensor:
+    """Round input by input, and let the inputs still to come make up for each error (GPTQ, Frantar et al., 2023)."""
+    sizes = tokens.abs().amax(1, keepdim=True)
+    tokens = tokens / sizes.clamp(min=float(sizes.median()))  # A few large ones would decide alone.
+    covariance = tokens.T @ tokens
+    covariance.diagonal().add_(DAMPING * covariance.diagonal().mean())
+    factor = torch.linalg.cholesky(covariance)
+    shares, exact = (factor / factor.diagonal()).T.contiguous(), weights.T.contiguous()
+    rounded, errors = torch.empty_like(exact), torch.empty_like(exact)
+    for first in reversed(range(0, len(exact), BLOCK)):
+        stop = min(first + BLOCK, len(exact))
+        wanted = exact[first:stop] + shares[first:stop, stop:] @ errors[stop:]
+        for row in reversed(range(first, stop)):
+            best = wanted[row - first].addmv_(errors[row + 1 : stop].T, shares[row, row + 1 : stop])
+            rounded[row] = best.round_().clamp_(-LEVELS, LEVELS)
+            errors[row] = exact[row] - best
+    return rounded.T
