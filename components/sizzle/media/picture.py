@@ -5,7 +5,7 @@ from functools import cache
 
 import av
 import numpy as np
-from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
@@ -70,15 +70,16 @@ class Viewer:
         if orientation.transposed:
             width, height = height, width
         is_hdr = frame.color_trc in (_PQ, _HLG)
-        # Where a file does not say, players take HD for BT.709 and the rest for BT.601.
-        assumed = (
-            Colorspace.ITU709 if frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) > 576 else None
-        )
         flags = Interpolation[interpolation] | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
         pixels = self._reformatter.reformat(
-            frame, width, height, "rgb48le" if is_hdr else "rgb24", assumed, interpolation=flags, threads=1
+            frame, width, height, "rgb48le" if is_hdr else "rgb24", _assumed(frame), interpolation=flags, threads=1
         ).to_ndarray()
         return orientation.apply(_tone_mapped(pixels, frame.color_trc) if is_hdr else np.asarray(pixels, np.uint8))
+
+    def is_plain(self, frame: av.VideoFrame) -> bool:
+        """Whether scaling alone shows it rightly."""
+        is_upright = self._orientation_of(frame) == _Orientation()
+        return is_upright and frame.color_trc not in (_PQ, _HLG) and not frame.interlaced_frame
 
     def square(self, frame: av.VideoFrame, short_side: int, size: int, interpolation: str = "BILINEAR") -> Pixels:
         """(size, size, 3): the centre of the picture, after its short side is scaled to `short_side`."""
@@ -86,6 +87,28 @@ class Viewer:
         width, height = int(short_side * max(aspect, 1)), int(short_side * max(1 / aspect, 1))
         top, left = (height - size) // 2, (width - size) // 2
         return self.scaled(frame, width, height, interpolation)[top : top + size, left : left + size].copy()
+
+
+def _assumed(frame: av.VideoFrame) -> Colorspace | None:
+    """Where a file does not say, players take HD for BT.709 and the rest for BT.601."""
+    if frame.colorspace != _UNSPECIFIED:
+        return None
+    return Colorspace.ITU709 if min(frame.width, frame.height) > 576 else Colorspace.ITU601
+
+
+def in_bt709(reformatter: VideoReformatter, frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
+    """As H.264 encoders take it. It may be `frame` itself."""
+    return reformatter.reformat(
+        frame,
+        width,
+        height,
+        "yuv420p",
+        _assumed(frame),
+        Colorspace.ITU709,
+        Interpolation.BICUBIC,
+        dst_color_range=ColorRange.MPEG,
+        threads=1,
+    )
 
 
 @cache

@@ -8,13 +8,14 @@ from typing import BinaryIO
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
 from sizzle.media.container import open_container
 from sizzle.media.demux import Demuxer
 from sizzle.media.frames import FrameReader
-from sizzle.media.picture import Pixels, Viewer
+from sizzle.media.picture import Pixels, Viewer, in_bt709
 from sizzle.media.probe import probe
 from sizzle.media.tracks import SETTLE_S, SoundReader
 from sizzle.timeline import SAMPLE_RATE_HZ
@@ -46,7 +47,8 @@ class Footage:
         rates = [Fraction(rate).limit_denominator(1001) for rate in (*stated, self.media.frame_rate) if rate]
         self.frame_rate = next((rate for rate in rates if rate < MAX_RATE), rates[-1] if rates else UNKNOWN_RATE)
         self._start_s, self._reached_s = 0.0, math.inf
-        self._shown: tuple[av.VideoFrame, Size, Pixels] | None = None
+        self._shown: tuple[av.VideoFrame | None, Size, av.VideoFrame] | None = None
+        self._reformatter = VideoReformatter()
 
     def enter(self, start_s: float) -> None:
         """A file with no index is read on from where it is, so its stretches are cheapest in order of time."""
@@ -64,15 +66,37 @@ class Footage:
         self._reached_s = start_s
 
     def picture(self, time_s: float, box: Size) -> Pixels | None:
-        """(height, width, 3): what is on screen, as large as fits in `box`. A picture that stays is the same array."""
-        self._reached_s = max(self._reached_s, time_s)
-        if not self.media.has_video or (frame := self._frames.at(time_s)) is None:
-            return None
-        if not self._shown or self._shown[0] is not frame or self._shown[1] != box:
-            self._shown = frame, box, self._scaled(frame, *fitted(self._viewer.aspect(frame), box))
+        """(height, width, 3): what is on screen, as large as fits in `box`."""
+        frame = self._frame(time_s)
+        return self._scaled(frame, box) if frame else None
+
+    def screen(self, time_s: float, size: Size) -> av.VideoFrame:
+        """What is on screen, ready to encode: with black bars if it has another shape, and black if there is none."""
+        frame = self._frame(time_s)
+        if not self._shown or self._shown[0] is not frame or self._shown[1] != size:
+            # Going by way of RGB takes longer than decoding and encoding together.
+            whole = frame if frame and self._fills(frame, size) else self._with_bars(frame, size)
+            self._shown = frame, size, in_bt709(self._reformatter, whole, *size)
         return self._shown[2]
 
-    def _scaled(self, frame: av.VideoFrame, width: int, height: int) -> Pixels:
+    def _frame(self, time_s: float) -> av.VideoFrame | None:
+        self._reached_s = max(self._reached_s, time_s)
+        return self._frames.at(time_s) if self.media.has_video else None
+
+    def _fills(self, frame: av.VideoFrame, size: Size) -> bool:
+        """Whether it only needs scaling. Sizes are even, so two pixels may be rounding."""
+        return self._viewer.is_plain(frame) and math.dist(fitted(self._viewer.aspect(frame), size), size) <= 2
+
+    def _with_bars(self, frame: av.VideoFrame | None, size: Size) -> av.VideoFrame:
+        screen = np.zeros((size[1], size[0], 3), np.uint8)
+        if frame:
+            pixels = self._scaled(frame, size)
+            top, left = (size[1] - pixels.shape[0]) // 2, (size[0] - pixels.shape[1]) // 2
+            screen[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
+        return av.VideoFrame.from_numpy_buffer(screen, "rgb24")
+
+    def _scaled(self, frame: av.VideoFrame, box: Size) -> Pixels:
+        width, height = fitted(self._viewer.aspect(frame), box)
         if not frame.interlaced_frame:
             return self._viewer.scaled(frame, width, height, "BICUBIC")
         field = self._viewer.scaled(frame, width, frame.height)[::2]  # Both fields at once would comb.

@@ -11,10 +11,10 @@ from typing import BinaryIO
 import av
 import numpy as np
 from av.container import OutputContainer
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange
 
 from sizzle.errors import StorageError
-from sizzle.media.picture import Pixels
 from sizzle.report.footage import Footage, Size, fitted, open_footage
 from sizzle.timeline import SAMPLE_RATE_HZ
 
@@ -62,8 +62,6 @@ class Reel:
     def __init__(self, container: OutputContainer, shape: Shape, quality: Quality) -> None:
         self._container, self._shape = container, shape
         self._length_s, self._frames, self._samples = 0.0, 0, 0
-        self._reformatter = VideoReformatter()
-        self._last: tuple[Pixels | None, av.VideoFrame] | None = None
         if shape.size:
             options = {"preset": "veryfast", "crf": str(quality.crf), "g": str(2 * round(shape.frame_rate))}
             self._video = container.add_stream("libx264", shape.frame_rate, options)
@@ -87,7 +85,7 @@ class Reel:
             if size:
                 for index in batch:
                     time_s = min(start_s + (index - first + _PHASE) / rate, end_s - 1e-3)
-                    self._show(footage.picture(max(time_s, start_s), size), size, index)
+                    self._show(footage.screen(max(time_s, start_s), size), index)
             self._frames = batch.stop
             if self._shape.has_sound:
                 places = np.arange(self._samples, round(batch.stop / rate * SAMPLE_RATE_HZ))
@@ -95,21 +93,8 @@ class Reel:
                 fade = np.minimum(places - first_sample, stop_sample - 1 - places) / (FADE_S * SAMPLE_RATE_HZ)
                 self._play((sound.T * np.minimum(fade, 1)).clip(-1, 1))
 
-    def _show(self, pixels: Pixels | None, size: Size, index: int) -> None:
-        if not self._last or self._last[0] is not pixels:
-            screen = np.zeros((size[1], size[0], 3), np.uint8)
-            if pixels is not None:
-                top, left = (size[1] - pixels.shape[0]) // 2, (size[0] - pixels.shape[1]) // 2
-                screen[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
-            frame = self._reformatter.reformat(
-                av.VideoFrame.from_numpy_buffer(screen, "rgb24"),
-                format="yuv420p",
-                dst_colorspace=Colorspace.ITU709,
-                dst_color_range=ColorRange.MPEG,
-                threads=1,
-            )
-            self._last = pixels, frame
-        frame = self._last[1]
+    def _show(self, frame: av.VideoFrame, index: int) -> None:
+        frame.pict_type = PictureType.NONE  # The encoder would otherwise follow the source's choice.
         frame.pts, frame.time_base = index, 1 / self._shape.frame_rate
         self._write(self._video.encode(frame))
 

@@ -52,6 +52,13 @@ def test_the_event_is_upright_at_its_time_with_its_sound(tmp_path, name, options
     assert played.loud_s == pytest.approx(played.bright_s, abs=0.05)
 
 
+@pytest.mark.parametrize("options", [{}, {"rotation": 180}, {"pixel_format": "yuvj420p"}], ids=str)
+def test_colours_survive_the_change_to_bt709(tmp_path, options):
+    green = (40, 200, 60)  # BT.601's green, taken for BT.709's, is 25 levels off.
+    source = scene(tmp_path / "a.mp4", draw=lambda *_: np.full((*SIZE[::-1], 3), green, np.uint8), **options)
+    assert cut(source, [(0, 1)]).pictures.mean(axis=(0, 1, 2)) == pytest.approx(green, abs=6)
+
+
 def test_a_file_with_no_sound_or_no_picture_gives_a_reel_of_what_it_has(tmp_path):
     silent = cut(scene(tmp_path / "silent.mp4", audio=None), [(5, 8)])
     assert silent.sound is None and silent.bright_s == pytest.approx(np.array([[1, 2]]), abs=0.02)
