@@ -20,8 +20,7 @@ COMPARISONS = {
     ),
     "1080p-cnn14": ("1080p", dict.fromkeys(["sizzle", "A", "C", "B"], "panns")),
     **{
-        name: (name, dict.fromkeys(["sizzle", "A"], "whisper"))
-        for name in ("1080p-10min", "360p", "4k-hevc", "200-short", "one-long")
+        name: (name, dict.fromkeys(["sizzle", "A"], "whisper")) for name in ("360p", "4k-hevc", "200-short", "one-long")
     },
 }
 

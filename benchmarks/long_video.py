@@ -1,4 +1,4 @@
-"""Time and memory of `sizzle run` on 18 minutes and on three hours, and whether the last cut is still in place."""
+"""Time and memory of `sizzle run` on 18 minutes and on three hours, the last cut's place, and rescoring."""
 
 import json
 import subprocess
@@ -31,6 +31,13 @@ def last_cut(lake, video):
     return last["start_s"], lag / RATE_HZ - 1
 
 
+def rescoring(lake):
+    """`sizzle score` with a new highlight model. A few more videos are added, as training needs them."""
+    measure(*SIZZLE, "run", *sorted(media_set("200-short").iterdir())[:8], "--lake", lake, *FLAGS)
+    measure(*SIZZLE, "train", "--recipe", "self-supervised", "--lake", lake)
+    return measure(*SIZZLE, "score", "--model", "latest", "--lake", lake, cores=1)
+
+
 def main():
     prepare(*FLAGS)
     for name in ("one-long", "three-hours"):
@@ -39,6 +46,8 @@ def main():
         cpu_s, (cut_s, error_s) = sum(json.loads(took.out)["worker_cpu_s"].values()), last_cut(lake, source / "000.mp4")
         cost = f"{took.wall_s:.0f} s, {cpu_s:.0f} s of workers' CPU, {took.peak_gb:.2f} GB"
         print(f"{media_s(name)} s: {cost}; the cut at {cut_s:.0f} s is {1000 * error_s:+.0f} ms off", flush=True)
+    took = rescoring(lake)
+    print(f"Rescoring on one core: {took.wall_s:.1f} s, {media_s(name) / took.wall_s:.0f}× real time")
 
 
 if __name__ == "__main__":

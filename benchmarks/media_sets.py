@@ -20,7 +20,6 @@ FORMS = {
 # Form, number of files, and seconds in each.
 SETS = {
     "1080p": ("1080p", 4, 300),
-    "1080p-10min": ("1080p", 4, 150),
     "360p": ("360p", 4, 150),
     "4k-hevc": ("4k", 2, 60),
     "200-short": ("360p", 200, 10),
