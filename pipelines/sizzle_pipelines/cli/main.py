@@ -1,6 +1,7 @@
 """The entry point: parse, run a handler, print its outcome, and turn errors into exit codes."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -40,6 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # Importing the large libraries would set off hundreds of collections.
+    atexit.register(gc.freeze)  # And the last one, at exit, would take over half a second.
     args = build_parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A video's name need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
