@@ -40,7 +40,7 @@ format: setup
     {{bin}}/ruff check --fix .
     {{bin}}/ruff format .
 
-# Time Sizzle beside the usual ways. Needs ffmpeg and SIZZLE_TEST_DATA.
+# Time Sizzle beside the usual ways, in 45 minutes. Needs ffmpeg and SIZZLE_TEST_DATA.
 bench *args: setup
     {{bin}}/python -m benchmarks.extraction "$@"
 

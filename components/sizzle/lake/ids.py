@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import BinaryIO
 
 SAMPLES = 8
-SAMPLE_BYTES = 1 << 14
+SAMPLE_BYTES = 1 << 12
 
 
 def video_id_of(uri: str) -> str:

@@ -6,7 +6,7 @@ import logging
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -21,9 +21,10 @@ from sizzle.lake.storage import Entry
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-BLOCK_BYTES = 1 << 16
-MAX_BLOCKS_AHEAD = 64
-MAX_BLOCKS_HELD = 512
+BLOCK_BYTES = 1 << 13
+MAX_BLOCKS_AHEAD = 512
+MAX_BLOCKS_HELD = 4096
+MAX_BLOCKS_SKIPPED = 16  # Reading that jumps no further still counts as in order.
 _ARCHIVES = ("GLACIER", "DEEP_ARCHIVE")
 _BAD_CREDENTIALS = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken")
 _PASSING = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError, HTTPError)
@@ -58,8 +59,8 @@ class S3Store:
         self._bucket, _, prefix = uri.removeprefix("s3://").partition("/")
         self._prefix = f"{prefix}/" if prefix else ""
 
-    def __reduce__(self) -> tuple[type, tuple[str, float]]:
-        return S3Store, (self.uri, self.patience_s)
+    def __reduce__(self) -> tuple[Callable[[str, float], "S3Store"], tuple[str, float]]:
+        return _store_of_worker, (self.uri, self.patience_s)
 
     @cached_property
     def _client(self) -> Any:
@@ -179,6 +180,12 @@ class S3Store:
                 raise StorageError(f"Cannot delete s3://{self._bucket}/{refused['Key']}: {refused['Message']}")
 
 
+@lru_cache(64)
+def _store_of_worker(uri: str, patience_s: float) -> S3Store:
+    """Each piece of work brings its store along, and making a client takes a tenth of a second."""
+    return S3Store(uri, patience_s)
+
+
 class _RangedReader(io.RawIOBase):
     """Reads ahead only as far as the reading so far has been in order, so probing is cheap and streaming is quick.
 
@@ -214,7 +221,7 @@ class _RangedReader(io.RawIOBase):
         return len(data)
 
     def _load(self, first: int, wanted: int) -> None:
-        if not 0 <= first - self._next_block <= 2:
+        if not 0 <= first - self._next_block <= MAX_BLOCKS_SKIPPED:
             self._blocks_in_order = 0
         most = min(max(wanted, self._blocks_in_order // 4), MAX_BLOCKS_AHEAD)
         count = next((ahead for ahead in range(1, most) if first + ahead in self._blocks), most)
