@@ -22,7 +22,8 @@ SETTLE_S = 0.5  # What a decoder hears before a stretch, to be right from its fi
 MAX_SLIP_S = 0.025  # Samples follow one another until their timestamps say otherwise by this much.
 MAX_SKEW_S = 30.0  # How far behind its pictures a file may store its sound.
 MAX_RATE_HZ = 768_000
-_NOISY_CODECS = ("aac", "ac3", "eac3")  # Their decoders add noise from a generator that a flush does not reset.
+# A flush does not reset these decoders: their noise generators go on, and only a new Opus decoder drops its lead-in.
+_REMEMBERING_CODECS = ("aac", "ac3", "eac3", "opus")
 _HALF_POWER = math.sqrt(0.5)
 
 
@@ -80,7 +81,7 @@ class SoundReader:
 
     def _runs(self, stream: AudioStream, packets: list[Timed]) -> Iterator[_Run]:
         decoder = stream.codec_context
-        if decoder.name in _NOISY_CODECS:
+        if decoder.name in _REMEMBERING_CODECS:
             decoder = av.CodecContext.create(decoder.name, "r")  # type: ignore[assignment]
             decoder.extradata = stream.codec_context.extradata
         elif decoder.is_open:

@@ -143,6 +143,13 @@ def test_spans_decode_to_the_same_samples_as_the_whole(long_video):
         assert (window.end_s, window.is_last) == (expected.end_s, expected.is_last)
 
 
+def test_opus_decodes_to_the_same_samples_in_a_span_as_in_the_whole(tmp_path):
+    path = write_scene(tmp_path / "a.mkv", 36, (31, 34), size=(32, 32), rate=2, audio="libopus", sample_rate_hz=48_000)
+    (_, expected), (window,) = decode(path)[1], decode(path, Span(1))[1]
+    assert np.array_equal(window.sound.samples, expected.sound.samples)
+    assert loud_s(window) == pytest.approx([31, 34], abs=0.01)
+
+
 def test_a_long_file_with_one_keyframe_decodes_each_frame_at_most_once(tmp_path, monkeypatch):
     options = {"g": "99999", "sc_threshold": "0"}
     path = write_scene(tmp_path / "a.mp4", 1200, None, size=(32, 32), rate=2, audio=None, video_options=options)
