@@ -2,10 +2,10 @@
 
 import numpy as np
 from benchmarks.media_sets import ROOT, made_once, real_videos
-from scipy.stats import spearmanr
 
 from sizzle.extraction import Extractor, Method, join
 from sizzle.highlights.label_free import label_free_scorer
+from sizzle.highlights.metrics import rank_correlation
 from sizzle.lake.features import VideoFeatures
 from sizzle.media.container import open_container
 from sizzle.media.probe import probe
@@ -64,7 +64,7 @@ def main():
             figures = [
                 mean_cosine(ours.visual_embeddings, theirs.visual_embeddings),
                 mean_cosine(ours.audio_embeddings, theirs.audio_embeddings),
-                *(spearmanr(scores, other)[0] for other in (own_scores, exact["xclip"][1])),
+                *(rank_correlation(scores, other) for other in (own_scores, exact["xclip"][1])),
             ]
             print(f"| {path.stem} | {len(scores)} | {way} |", *(f"{each:.3f} |" for each in figures), flush=True)
 

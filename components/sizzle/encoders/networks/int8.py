@@ -4,7 +4,7 @@ Plain rounding costs a transformer too much, since a few channels and tokens are
 of each layer are first evened out, by what a trial run shows of their sizes.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,6 +18,8 @@ LEVELS = 64  # Seven bits for weights, or sums would saturate on processors with
 UNEVEN_TOKENS = 1.5  # Where the largest token is this many times the usual one, each is scaled on its own.
 DAMPING = 0.3  # How far the trial run is doubted, as a share of its mean variance.
 BLOCK = 64
+PATCHES = "patches"  # The name of a layer that takes pixels.
+ATTENDING = tuple(f"self_attn.{part}_proj" for part in "qkv")
 
 
 class _Product(torch.autograd.Function):
@@ -41,7 +43,23 @@ class Seen:
     unevenness: float  # The largest token over the median one.
 
 
-def observe(tower: Transformer, names: Collection[str], run: Callable[[], object]) -> dict[str, Seen]:
+def round_transformer(
+    tower: Transformer,
+    names: Collection[str],
+    blocks: Sequence[str],
+    readers: Mapping[str, Sequence[str]],
+    run: Callable[[], object],
+) -> None:
+    """Give the linear layers `names` eight-bit stand-ins. In each of `blocks`, `readers` tells what each norm feeds."""
+    seen = _observe(tower, names, run)
+    for block in blocks:
+        for norm, fed in readers.items():
+            _even_out(tower, f"{block}.{norm}", [f"{block}.{name}" for name in fed], seen)
+    for name in names:
+        _round_layer(tower, name, seen[name], of_pixels=name == PATCHES)
+
+
+def _observe(tower: Transformer, names: Collection[str], run: Callable[[], object]) -> dict[str, Seen]:
     seen = {}
 
     def note(name: str, inputs: Tensor) -> Tensor:
@@ -57,7 +75,7 @@ def observe(tower: Transformer, names: Collection[str], run: Callable[[], object
     return seen
 
 
-def even_out(tower: Transformer, norm: str, readers: Sequence[str], seen: dict[str, Seen]) -> None:
+def _even_out(tower: Transformer, norm: str, readers: Sequence[str], seen: dict[str, Seen]) -> None:
     """Centre and rescale each channel that `norm` gives, and undo that in its readers (as in SmoothQuant)."""
     before = seen[readers[-1]]
     largest = torch.cat([tower.tensor(f"{name}.weight") for name in readers]).abs().amax(0)
@@ -70,7 +88,7 @@ def even_out(tower: Transformer, norm: str, readers: Sequence[str], seen: dict[s
         seen[name] = Seen((seen[name].mean - before.mean) / scales, seen[name].deviations / scales, 1.0)
 
 
-def round_layer(tower: Transformer, name: str, seen: Seen, *, of_pixels: bool = False) -> None:
+def _round_layer(tower: Transformer, name: str, seen: Seen, *, of_pixels: bool) -> None:
     """The bias takes up the mean error. With `of_pixels`, the inputs are rows of RGB pixels."""
     weights = tower.tensor(f"{name}.weight")
     steps = weights.abs().amax(1, keepdim=True).clamp(min=1e-8) / (LEVELS - of_pixels)

@@ -46,16 +46,11 @@ class WhisperEncoder(Transformer):
 
 def in_eight_bits(encoder: WhisperEncoder) -> WhisperEncoder:
     layers = [f"model.encoder.layers.{index}" for index in range(LAYERS)]
-    parts = ["fc1", "fc2", *(f"self_attn.{part}_proj" for part in ("q", "k", "v", "out"))]
+    parts = ["fc1", "fc2", *int8.ATTENDING, "self_attn.out_proj"]
     names = [f"{layer}.{part}" for layer in layers for part in parts]
     for layer in layers:  # The keys have no bias, and rounding needs one.
         no_bias = torch.zeros_like(encoder.tensor(f"{layer}.self_attn.q_proj.bias"))
         encoder.register_buffer(f"{layer}.self_attn.k_proj.bias".replace(".", "/"), no_bias)
-    seen = int8.observe(encoder, names, lambda: encoder(torch.tensor(trial_sound())))
-    for layer in layers:
-        readers = [f"{layer}.self_attn.{part}_proj" for part in "qkv"]
-        int8.even_out(encoder, f"{layer}.self_attn_layer_norm", readers, seen)
-        int8.even_out(encoder, f"{layer}.final_layer_norm", [f"{layer}.fc1"], seen)
-    for name in names:
-        int8.round_layer(encoder, name, seen[name])
+    readers = {"self_attn_layer_norm": int8.ATTENDING, "final_layer_norm": ("fc1",)}
+    int8.round_transformer(encoder, names, layers, readers, lambda: encoder(torch.tensor(trial_sound())))
     return encoder

@@ -62,13 +62,10 @@ class VideoTower(_Tower):
 def in_eight_bits(tower: VideoTower) -> VideoTower:
     layers = [f"vision_model.encoder.layers.{index}" for index in range(LAYERS)] + ["mit.encoder.layers.0"]
     buffers = (name.replace("/", ".") for name, buffer in tower.named_buffers() if buffer.ndim == 2)
-    names = [name.removesuffix(".weight") for name in buffers if name.startswith((*layers, "patches"))]
-    seen = int8.observe(tower, names, lambda: tower(torch.tensor(trial_pictures(16)), torch.arange(8)))
-    for layer in layers:
-        int8.even_out(tower, f"{layer}.layer_norm1", [f"{layer}.self_attn.{part}_proj" for part in "qkv"], seen)
-        int8.even_out(tower, f"{layer}.layer_norm2", [f"{layer}.mlp.fc1"], seen)
-    for name in names:
-        int8.round_layer(tower, name, seen[name], of_pixels=name == "patches")
+    names = [name.removesuffix(".weight") for name in buffers if name.startswith((*layers, int8.PATCHES))]
+    readers = {"layer_norm1": int8.ATTENDING, "layer_norm2": ("mlp.fc1",)}
+    pictures = torch.tensor(trial_pictures(16))
+    int8.round_transformer(tower, names, layers, readers, lambda: tower(pictures, torch.arange(8)))
     return tower
 
 
