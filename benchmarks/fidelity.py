@@ -10,7 +10,7 @@ from sizzle.lake.features import VideoFeatures
 from sizzle.media.container import open_container
 from sizzle.media.probe import probe
 from sizzle.media.windows import Span
-from sizzle_pipelines.settings import load_settings
+from sizzle_pipelines.settings.layers import load_settings
 
 WAYS = {
     "default": {},

@@ -11,7 +11,7 @@ from typing import Any
 
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.training.benchmark import Benchmark, Trial
+from sizzle_pipelines.public_sets.benchmark import Benchmark, Trial
 
 # The paper's figures for its full model, in percent.
 PRINTED = {

@@ -20,7 +20,7 @@ from tests.browser import chromium, new_tab
 from tests.scored_lake import publish, scored, unread_row
 
 from sizzle.lake.lake import Lake
-from sizzle.report.rows import listed_videos, with_highlights
+from sizzle.lake.video_rows import listed_videos, with_highlights
 from sizzle.report.site import Site
 
 WORDS = "goal save corner keeper header crowd striker what a the is and brilliant finish wide post over"

@@ -21,7 +21,7 @@ from sizzle_pipelines.run.results import Result
 from sizzle_pipelines.run.rows import file_row, scored_tables
 from sizzle_pipelines.run.sources import list_sources
 from sizzle_pipelines.run.versions import wanted_versions
-from sizzle_pipelines.settings import EXTRACTION, SCORING, load_settings
+from sizzle_pipelines.settings.layers import EXTRACTION, SCORING, load_settings
 
 VIDEO_COUNT, MONTHS, CLIPS, NEW = 100_000, 10, 100, 500
 

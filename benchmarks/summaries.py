@@ -18,13 +18,13 @@ from threadpoolctl import threadpool_limits
 
 from sizzle.media.render import write_mp3
 from sizzle.media.sound import Sound
-from sizzle.media.subtitles import read_cues
 from sizzle.summary.overlap_add import FADE_S, overlap_add
 from sizzle.summary.settings import SummarySettings
 from sizzle.summary.stretches import Stretches
 from sizzle.summary.summarize import Summary, summarize
 from sizzle.text.cues import Cue
 from sizzle.text.settings import SpeechSettings
+from sizzle.text.subtitles import read_cues
 from sizzle.text.words import WordFinder, prepare
 from sizzle.timeline import FRAME_HOP_S, SAMPLE_RATE_HZ
 

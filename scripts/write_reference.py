@@ -4,7 +4,7 @@ import typing
 from pathlib import Path
 
 from sizzle.lake.schemas import TABLES
-from sizzle_pipelines.settings import EXTRACTION, SCORING, Settings
+from sizzle_pipelines.settings.layers import EXTRACTION, SCORING, Settings
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARKER = "<!-- `just docs` writes the rest of this page. -->\n"

@@ -9,7 +9,7 @@ import yaml
 
 from sizzle_pipelines.cli.main import build_parser
 from sizzle_pipelines.orchestration.__main__ import build_parser as build_launcher_parser
-from sizzle_pipelines.settings import load_settings
+from sizzle_pipelines.settings.layers import load_settings
 
 INFRA = Path(__file__).parents[1] / "infra"
 

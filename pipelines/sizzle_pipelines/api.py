@@ -28,7 +28,7 @@ from sizzle_pipelines.run.probing import open_file
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.sources import SourceFile, list_sources
 from sizzle_pipelines.run.versions import Versions, check_prompts, wanted_versions
-from sizzle_pipelines.settings import load_settings, open_with_settings
+from sizzle_pipelines.settings.layers import load_settings, open_with_settings
 
 __all__ = ["Analysis", "Highlight", "RunRecord", "Summary", "analyse", "extract", "read_table", "run", "score"]
 Place = str | Path

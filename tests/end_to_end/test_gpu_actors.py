@@ -9,9 +9,9 @@ from tests.media import write_scene
 
 from sizzle.lake.lake import Lake
 from sizzle_pipelines import api
-from sizzle_pipelines.cluster import ray_session
+from sizzle_pipelines.cluster.session import ray_session
 from sizzle_pipelines.run import dataflow
-from sizzle_pipelines.run.settings import ClusterSettings
+from sizzle_pipelines.settings.run import ClusterSettings
 
 
 @pytest.mark.soak

@@ -5,8 +5,8 @@ import numpy as np
 from tests.commands import command
 from tests.media import write_scene
 
-from sizzle_pipelines.cluster import ray_session
-from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.cluster.session import ray_session
+from sizzle_pipelines.settings.layers import Settings
 
 ENCODERS = ("--visual-encoder", "resnet18", "--audio-encoder", "whisper", "--no-speech")
 

@@ -10,8 +10,8 @@ from sizzle.lake.features import VideoFeatures, vectors
 from sizzle.lake.lake import Lake
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import TABLES
-from sizzle_pipelines.gates import GateError, check_features, check_labels, check_tables
-from sizzle_pipelines.run.vitals import FEATURE_VITALS, feature_vitals
+from sizzle_pipelines.gates.checks import GateError, check_features, check_labels, check_tables
+from sizzle_pipelines.gates.vitals import FEATURE_VITALS, feature_vitals
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 GOOD, BAD = "aa", "bb"

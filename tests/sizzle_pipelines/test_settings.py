@@ -1,7 +1,7 @@
 import pytest
 
 from sizzle.errors import UsageError
-from sizzle_pipelines.settings import load_settings
+from sizzle_pipelines.settings.layers import load_settings
 
 TEXT = '# Nächtlich\nclip_s = 2.5\nprompts = ["a café on fire", "a goal"]\n'
 

@@ -1,1 +1,1 @@
-"""Probing, decoding and rendering media, and reading subtitles."""
+"""Probing and decoding media."""

@@ -1,1 +1,1 @@
-"""The HTML report and exports for editors."""
+"""The HTML report."""

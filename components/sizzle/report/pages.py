@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sizzle.lake.schemas import Row
+from sizzle.lake.video_rows import VideoRows
 from sizzle.report.curve import curve_svg, spark, ticks_s, top_of
 from sizzle.report.previews import Previews
-from sizzle.report.rows import VideoRows
 from sizzle.summary.phrases import find_phrases
 
 ROOT = "report"

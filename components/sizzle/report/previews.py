@@ -15,10 +15,10 @@ from PIL import Image
 from sizzle.cache import digest
 from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import Row
-from sizzle.report.footage import Footage, open_footage
-from sizzle.report.reel import PREVIEW, Shape, open_reel
-from sizzle.report.rows import VideoRows
-from sizzle.report.sources import SourceError, Sources
+from sizzle.lake.video_rows import VideoRows
+from sizzle.render.footage import Footage, open_footage
+from sizzle.render.reel import PREVIEW, Shape, open_reel
+from sizzle.render.sources import SourceError, Sources
 
 MEDIA = "report/media"
 THUMBNAIL_BOX = (640, 640)

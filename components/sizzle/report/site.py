@@ -13,10 +13,10 @@ from sizzle.cache import digest
 from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import Row
 from sizzle.lake.storage import PATIENCE_S
+from sizzle.lake.video_rows import VideoRows, batches_of_rows, listed_videos
+from sizzle.render.sources import Sources
 from sizzle.report.pages import PAGES, ROOT, Card, card_of, index_page, packaged, page_path, video_page
 from sizzle.report.previews import MEDIA, Previewer
-from sizzle.report.rows import VideoRows, batches_of_rows, listed_videos
-from sizzle.report.sources import Sources
 
 log = logging.getLogger(__name__)
 INDEX = f"{ROOT}/index.html"

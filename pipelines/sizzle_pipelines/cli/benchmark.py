@@ -11,7 +11,7 @@ from sizzle.highlights.recipe import RecipeSettings
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
 
 if TYPE_CHECKING:
-    from sizzle_pipelines.training.benchmark import Trial
+    from sizzle_pipelines.public_sets.benchmark import Trial
 
 
 def register(commands: Commands) -> None:
@@ -43,7 +43,7 @@ def _benchmark(args: argparse.Namespace) -> Outcome:
 
     import pyarrow.parquet as pq
 
-    from sizzle_pipelines.training.benchmark import Benchmark, predictions
+    from sizzle_pipelines.public_sets.benchmark import Benchmark, predictions
 
     benchmark, recipe = Benchmark(lake), settings.resolved_recipe()
     trials = benchmark.run_recipe(settings, args.seeds, training_only=args.training_only)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sizzle.options import Options
-from sizzle_pipelines.settings import Settings, open_with_settings
+from sizzle_pipelines.settings.layers import Settings, open_with_settings
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake

@@ -26,7 +26,7 @@ def register(commands: Commands) -> None:
 
 def _import(args: argparse.Namespace) -> Outcome:
     from sizzle.labels.benchmarks import read_benchmark
-    from sizzle_pipelines.training.importing import import_benchmark
+    from sizzle_pipelines.public_sets.importing import import_benchmark
 
     lake, _ = open_lake(args, create=True)
     found = read_benchmark(args.data_set, args.folder, args.splits)

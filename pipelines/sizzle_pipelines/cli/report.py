@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
-from sizzle_pipelines.run.settings import StorageSettings
+from sizzle_pipelines.settings.run import StorageSettings
 
 FORMATS = ("reel", "otio", "edl", "chapters", "csv")
 MOST_LISTED = 20
@@ -63,7 +63,7 @@ def _report(args: argparse.Namespace) -> Outcome:
 
 
 def _export(args: argparse.Namespace) -> Outcome:
-    from sizzle.report.export import export, select_videos
+    from sizzle.export.export import export, select_videos
 
     lake, settings = open_lake(args)
     videos = select_videos(lake, args.video, settings.since if "since" in args else None)  # Not that of the runs.

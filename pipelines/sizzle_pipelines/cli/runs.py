@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from sizzle.encoders.settings import SpeedSettings
 from sizzle.options import Options
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
-from sizzle_pipelines.run.settings import ClusterSettings, RunSettings, ScoreSettings, SourceSettings, StorageSettings
-from sizzle_pipelines.settings import EXTRACTION, SCORING
+from sizzle_pipelines.settings.layers import EXTRACTION, SCORING
+from sizzle_pipelines.settings.run import ClusterSettings, RunSettings, ScoreSettings, SourceSettings, StorageSettings
 
 if TYPE_CHECKING:
     from sizzle_pipelines.run.record import RunRecord

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, get_args
 from sizzle.errors import UsageError
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
-from sizzle_pipelines.run.settings import ClusterSettings
-from sizzle_pipelines.training.settings import FitSettings, SweepSettings, TaskName, TaskSettings
+from sizzle_pipelines.settings.run import ClusterSettings
+from sizzle_pipelines.settings.training import FitSettings, SweepSettings, TaskName, TaskSettings
 
 if TYPE_CHECKING:
     from sizzle_pipelines.training.scorecard import Score
@@ -115,7 +115,7 @@ def _tune(args: argparse.Namespace) -> Outcome:
         raise UsageError(f"--out must name a file in a folder that exists, which {args.out} does not.")
     if args.out and args.config and args.out.resolve() == args.config.resolve():
         raise UsageError("--out would overwrite the --config file. Name another.")
-    from sizzle_pipelines.training.tune import tune
+    from sizzle_pipelines.tuning.tune import tune
 
     with redirect_stdout(sys.stderr):
         tuned = tune(lake, settings)
@@ -168,9 +168,9 @@ def _with_interval(score: "Score") -> str:
 
 
 def _list(args: argparse.Namespace) -> Outcome:
-    from sizzle_pipelines.training.address import recorded_address
-    from sizzle_pipelines.training.catalogue import read_catalogue
-    from sizzle_pipelines.training.registry import CATEGORY_TAG, CHAMPION, METRICS_TAG, RECIPE_TAG, ResolvedModel
+    from sizzle_pipelines.registry.address import recorded_address
+    from sizzle_pipelines.registry.catalogue import read_catalogue
+    from sizzle_pipelines.registry.models import CATEGORY_TAG, CHAMPION, METRICS_TAG, RECIPE_TAG, ResolvedModel
 
     lake, _ = open_lake(args)
     models: list[dict[str, Any]] = []
@@ -225,8 +225,8 @@ def _new_champion(task: str, name: str) -> Outcome:
 
 
 def _connect(args: argparse.Namespace) -> Outcome:
-    from sizzle_pipelines.training.address import named_address
-    from sizzle_pipelines.training.connection import connect
+    from sizzle_pipelines.registry.address import named_address
+    from sizzle_pipelines.registry.connection import connect
 
     connect(named_address(open_lake(args)[0]), fresh=args.fresh)
     listed = _list(args)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from sizzle.encoders.settings import AudioEncoderName, VisualEncoderName
 from sizzle.errors import UsageError
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, flags_of
-from sizzle_pipelines.settings import EXTRACTION, load_settings
+from sizzle_pipelines.settings.layers import EXTRACTION, load_settings
 
 if TYPE_CHECKING:
     from sizzle.encoders.weights import Weights

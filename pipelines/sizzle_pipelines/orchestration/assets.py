@@ -11,7 +11,7 @@ from sizzle_pipelines.orchestration.deployment import Deployment
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake
-    from sizzle_pipelines.settings import Settings
+    from sizzle_pipelines.settings.layers import Settings
 
 FEATURES, MODEL, TABLES = map(dg.AssetKey, ("features", "model", "tables"))
 GATES = {
@@ -66,7 +66,7 @@ def _step(context: dg.AssetExecutionContext) -> Iterator[None]:
     try:
         yield
     except SizzleError as error:
-        from sizzle_pipelines.gates import GateError
+        from sizzle_pipelines.gates.checks import GateError
 
         raise dg.Failure(str(error), allow_retries=not isinstance(error, UsageError | GateError)) from None
 
@@ -96,7 +96,7 @@ def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Resul
         else:
             record = (job.run if TABLES in chosen else job.extract)(deployment.sources, lake, settings).as_json()
     except SizzleError as error:
-        from sizzle_pipelines.gates import GateError
+        from sizzle_pipelines.gates.checks import GateError
 
         if isinstance(error, GateError):
             for gate, passed in recent_runs(lake.store, 1)[0]["gates"].items():
@@ -125,8 +125,8 @@ def _described(lake: "Lake", record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _train(context: dg.AssetExecutionContext, deployment: Deployment) -> Results:
-    from sizzle_pipelines.gates import GateError
-    from sizzle_pipelines.training.registry import LABEL_FREE, resolve
+    from sizzle_pipelines.gates.checks import GateError
+    from sizzle_pipelines.registry.models import LABEL_FREE, resolve
     from sizzle_pipelines.training.train import train
 
     lake, settings = deployment.open(promote=True)

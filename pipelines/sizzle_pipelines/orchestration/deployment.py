@@ -8,7 +8,7 @@ from sizzle.errors import UsageError
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake
-    from sizzle_pipelines.settings import Settings
+    from sizzle_pipelines.settings.layers import Settings
 
 NEVER = "never"
 FILE = "sizzle.json"  # In Dagster's home, where the launcher leaves the deployment for Dagster's processes.
@@ -32,7 +32,7 @@ class Deployment:
             raise UsageError("The number of retries and their delay cannot be negative.")
 
     def open(self, **flags: Any) -> tuple["Lake", "Settings"]:
-        from sizzle_pipelines.settings import open_with_settings
+        from sizzle_pipelines.settings.layers import open_with_settings
 
         lake, settings = open_with_settings(self.lake, flags, self.config, create=True)
         if settings.dry_run:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from sizzle.errors import StorageError
 from sizzle.lake.storage import Store
 from sizzle_pipelines.run.results import Setback
-from sizzle_pipelines.run.settings import RunSettings
+from sizzle_pipelines.settings.run import RunSettings
 
 
 @contextmanager

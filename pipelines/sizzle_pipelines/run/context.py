@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from sizzle.lake.features import FeatureStore, Kind
+from sizzle_pipelines.cluster.shipping import Shipment
 from sizzle_pipelines.run.attempts import attempt
 from sizzle_pipelines.run.leftovers import STAGING
-from sizzle_pipelines.run.shipping import Shipment
-from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.settings.layers import Settings
 
 if TYPE_CHECKING:
     from sizzle.extraction import Method

@@ -15,7 +15,7 @@ from sizzle.lake.storage import Store
 from sizzle.media.spans import cut_spans
 from sizzle.media.windows import Span
 from sizzle.timeline import Grid
-from sizzle_pipelines.cluster import log_ray_to_file
+from sizzle_pipelines.cluster.session import log_ray_to_file
 from sizzle_pipelines.run.context import Context
 from sizzle_pipelines.run.extract_stage import ExtractStage, GpuEncoders
 from sizzle_pipelines.run.plan import Task

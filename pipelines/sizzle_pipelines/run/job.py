@@ -20,7 +20,7 @@ from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.results import Result, Setback
 from sizzle_pipelines.run.sources import list_sources
 from sizzle_pipelines.run.versions import Versions, wanted_versions
-from sizzle_pipelines.settings import EXTRACTION, SCORING, Settings
+from sizzle_pipelines.settings.layers import EXTRACTION, SCORING, Settings
 
 log = logging.getLogger(__name__)
 TOO_MANY_FAILED = 3

@@ -13,16 +13,16 @@ from sizzle.lake.features import KINDS, feature_folders, remove_features
 from sizzle.lake.lake import Lake
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import TABLES, USABLE_STATUSES, VIDEOS, Row
+from sizzle_pipelines.gates.vitals import FEATURE_VITALS
 from sizzle_pipelines.run.leftovers import REELS, clear_staging
 from sizzle_pipelines.run.plan import Plan, is_unchanged
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.results import Result, Setback
 from sizzle_pipelines.run.rows import file_row
 from sizzle_pipelines.run.versions import Versions
-from sizzle_pipelines.run.vitals import FEATURE_VITALS
 
 if TYPE_CHECKING:
-    from sizzle_pipelines.gates import GateReport
+    from sizzle_pipelines.gates.checks import GateReport
 
 log = logging.getLogger(__name__)
 MAX_BATCH_VIDEOS = 1000
@@ -111,19 +111,19 @@ class Ledger:
     def _gate(self, results: list[Result]) -> None:
         """Give a setback to each video that fails a gate."""
         if good := [result for result in results if not result.setback]:
-            from sizzle_pipelines.gates import check_features
+            from sizzle_pipelines.gates.checks import check_features
 
             vitals = pa.Table.from_pylist([row for result in good for row in result.vitals], FEATURE_VITALS)
             self._heed(check_features(vitals), good)
         if good := [result for result in results if not result.setback]:
-            from sizzle_pipelines.gates import check_tables
+            from sizzle_pipelines.gates.checks import check_tables
 
             spreads = {result.video_id: result.cue_spread for result in good if result.cue_spread is not None}
             tables = _tables([self._video(result) for result in good], good)
             self._heed(check_tables(tables, self._versions.spaces.clip_s, spreads), good)
 
     def _heed(self, report: "GateReport", results: list[Result]) -> None:
-        from sizzle_pipelines.gates import GateError
+        from sizzle_pipelines.gates.checks import GateError
 
         store, run_id = self._lake.store, self._publisher.run_id
         report.write_docs(store)

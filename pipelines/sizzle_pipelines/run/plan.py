@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sizzle.lake.schemas import USABLE_STATUSES, Row
-from sizzle_pipelines.run.settings import SourceSettings
 from sizzle_pipelines.run.sources import Listing, SourceFile, is_selected
 from sizzle_pipelines.run.versions import Versions
+from sizzle_pipelines.settings.run import SourceSettings
 
 log = logging.getLogger(__name__)
 MAX_NAMESAKES = 100

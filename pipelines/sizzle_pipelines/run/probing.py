@@ -11,15 +11,15 @@ from sizzle.lake.schemas import Row
 from sizzle.media.container import open_container
 from sizzle.media.probe import Media, keyframe_times_s, probe
 from sizzle.media.spans import entry_windows
-from sizzle.media.subtitles import Cue, check_size, embedded_cues, read_cues
 from sizzle.media.windows import Span
+from sizzle.text.subtitles import Cue, check_size, embedded_cues, read_cues
 from sizzle.timeline import Grid
 from sizzle_pipelines.run.context import Context
 from sizzle_pipelines.run.plan import Task
 from sizzle_pipelines.run.results import Result, blaming_the_video
 from sizzle_pipelines.run.sources import SourceFile
 from sizzle_pipelines.run.staging import NOT_BEGUN, Progress, Staging
-from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.settings.layers import Settings
 
 
 @dataclass(frozen=True)

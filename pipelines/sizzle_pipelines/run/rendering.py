@@ -49,7 +49,7 @@ class Renderer:
         return uris
 
     def reel(self, highlights: Sequence[Highlight]) -> None:
-        from sizzle.report.reel import write_video_reel
+        from sizzle.render.reel import write_video_reel
 
         path = f"{REELS}/{self._video['video_id']}.mp4"
         if not highlights:

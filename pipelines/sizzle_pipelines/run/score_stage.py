@@ -12,12 +12,12 @@ from sizzle.extraction import join
 from sizzle.lake.features import KINDS, Kind, MissingFeaturesError, VideoFeatures
 from sizzle.lake.schemas import Row
 from sizzle.scoring import Scorer
+from sizzle_pipelines.gates.vitals import feature_vitals
 from sizzle_pipelines.run.context import Context
 from sizzle_pipelines.run.probing import Job, Piece
 from sizzle_pipelines.run.rendering import Renderer
 from sizzle_pipelines.run.results import Result, Setback
 from sizzle_pipelines.run.rows import file_row, scored_tables
-from sizzle_pipelines.run.vitals import feature_vitals
 
 
 class ScoreStage:

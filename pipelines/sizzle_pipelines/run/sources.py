@@ -10,9 +10,9 @@ from pathlib import Path
 from sizzle.errors import StorageError, UnavailableError, UsageError
 from sizzle.lake.ids import video_id_of
 from sizzle.lake.storage import Entry, Store, canonical_uri, open_store
-from sizzle.media.subtitles import SUBTITLE_SUFFIXES, choose_sidecar
-from sizzle_pipelines.run.settings import SourceSettings
-from sizzle_pipelines.settings import Settings
+from sizzle.text.subtitles import SUBTITLE_SUFFIXES, choose_sidecar
+from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.run import SourceSettings
 
 log = logging.getLogger(__name__)
 

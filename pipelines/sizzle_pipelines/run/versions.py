@@ -11,8 +11,8 @@ from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import Row
 from sizzle.lake.storage import Entry
 from sizzle.spaces import spaces_of
-from sizzle_pipelines.settings import EXTRACTION, SCORING, Settings
-from sizzle_pipelines.training.registry import LABEL_FREE, ResolvedModel, resolve
+from sizzle_pipelines.registry.models import LABEL_FREE, ResolvedModel, resolve
+from sizzle_pipelines.settings.layers import EXTRACTION, SCORING, Settings
 
 LABEL_FREE_VERSION = 1  # Raise it with anything that changes label-free scores or summaries.
 

@@ -14,7 +14,8 @@ from sizzle.highlights.label_free import label_free_scorer
 from sizzle.lake.features import FeatureStore
 from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import Row
-from sizzle_pipelines.cluster import cluster_address, ray_log_folder, ray_session
+from sizzle_pipelines.cluster.session import cluster_address, ray_log_folder, ray_session
+from sizzle_pipelines.cluster.shipping import Shipment
 from sizzle_pipelines.run.context import Context, Scoring
 from sizzle_pipelines.run.ledger import Ledger
 from sizzle_pipelines.run.plan import Plan, Task
@@ -22,7 +23,6 @@ from sizzle_pipelines.run.probing import Job, Piece
 from sizzle_pipelines.run.progress import Progress
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.results import Result
-from sizzle_pipelines.run.shipping import Shipment
 from sizzle_pipelines.run.versions import Versions
 
 ROUND_VIDEOS_PER_CPU = 500
@@ -146,4 +146,4 @@ def _stored_pieces(videos: Sequence[Row]) -> list[Piece]:
 
 def _import_gates() -> None:
     """Great Expectations takes seconds to import, which pass while the workers are busy."""
-    threading.Thread(target=importlib.import_module, args=["sizzle_pipelines.gates"], daemon=True).start()
+    threading.Thread(target=importlib.import_module, args=["sizzle_pipelines.gates.checks"], daemon=True).start()

@@ -1,1 +1,1 @@
-"""Training, tuning and the model registry."""
+"""Training a model, judging it and promoting it."""

@@ -23,7 +23,7 @@ from sizzle.errors import SizzleError, StorageError, UsageError
 from sizzle.highlights.model import HighlightModel
 from sizzle.highlights.workers import Workers
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.cluster import cluster_address, log_ray_to_file
+from sizzle_pipelines.cluster.session import cluster_address, log_ray_to_file
 from sizzle_pipelines.training.feed import Cached, Job
 from sizzle_pipelines.training.fitting import Fitting, Point
 from sizzle_pipelines.training.scratch import ray_scratch

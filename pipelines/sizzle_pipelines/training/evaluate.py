@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.registry.models import CATEGORY_TAG, resolve
+from sizzle_pipelines.settings.layers import Settings
 from sizzle_pipelines.training.dataset import labelled_splits
-from sizzle_pipelines.training.registry import CATEGORY_TAG, resolve
 from sizzle_pipelines.training.scorecard import Score
 from sizzle_pipelines.training.task import task_of
 

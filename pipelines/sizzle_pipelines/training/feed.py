@@ -11,7 +11,7 @@ from safetensors.numpy import load, save
 
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.features import KINDS, FeatureStore
-from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.settings.layers import Settings
 
 if TYPE_CHECKING:
     from sizzle.highlights.label_free import LabelFreeScorer

@@ -16,17 +16,17 @@ from sizzle.labels.targets import clip_targets
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.features import KINDS, Kind, VideoFeatures
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.cluster import cluster_address, ray_session
-from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.cluster.session import cluster_address, ray_session
+from sizzle_pipelines.registry.models import LABEL_FREE, spaces_for
+from sizzle_pipelines.settings.layers import Settings
 from sizzle_pipelines.training.dataset import Splits
 from sizzle_pipelines.training.feed import Cached, Job
 from sizzle_pipelines.training.fitting import Examples, Fitting, Point
-from sizzle_pipelines.training.registry import LABEL_FREE, spaces_for
 from sizzle_pipelines.training.scorecard import Score, ranking_metrics, ranking_scores
 from sizzle_pipelines.training.task import Fitted
 
 if TYPE_CHECKING:
-    from sizzle_pipelines.training.tracking import Run
+    from sizzle_pipelines.registry.tracking import Run
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from sizzle.errors import UsageError
 from sizzle.labels.videos import lake_labels
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.training.address import recorded_address
-from sizzle_pipelines.training.catalogue import read_catalogue
+from sizzle_pipelines.registry.address import recorded_address
+from sizzle_pipelines.registry.catalogue import read_catalogue
+from sizzle_pipelines.registry.models import CATEGORY_TAG, CHAMPION, LABEL_FREE, ResolvedModel, resolve
 from sizzle_pipelines.training.dataset import labelled_splits
-from sizzle_pipelines.training.registry import CATEGORY_TAG, CHAMPION, LABEL_FREE, ResolvedModel, resolve
 from sizzle_pipelines.training.scorecard import overall
 from sizzle_pipelines.training.task import Task
 
@@ -99,7 +99,7 @@ def _objection(lake: Lake, model: ResolvedModel, *, by_category: bool = True) ->
 @contextmanager
 def _champions(lake: Lake, task: str) -> Iterator[list[int | None]]:
     """The champions so far, oldest first; None is the label-free scorer. The last after the block is the champion."""
-    from sizzle_pipelines.training.connection import check_owner, mlflow_client
+    from sizzle_pipelines.registry.connection import check_owner, mlflow_client
 
     if not (address := recorded_address(lake)):
         raise UsageError("This lake has no models yet. `sizzle train` makes one.")

@@ -17,14 +17,14 @@ from sizzle.summary.evaluation import Evaluation, Roc, evaluate, held_out_confid
 from sizzle.summary.examples import Layer, SaliencyExample
 from sizzle.summary.fusion import Confidences, Fusion, label_free_confidences
 from sizzle.summary.text_knn import COLUMNS
-from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.registry.models import LABEL_FREE
+from sizzle_pipelines.settings.layers import Settings
 from sizzle_pipelines.training.dataset import Splits
-from sizzle_pipelines.training.registry import LABEL_FREE
 from sizzle_pipelines.training.scorecard import Score, by_category
 from sizzle_pipelines.training.task import Fitted
 
 if TYPE_CHECKING:
-    from sizzle_pipelines.training.tracking import Run
+    from sizzle_pipelines.registry.tracking import Run
 
 
 class SaliencyTask:

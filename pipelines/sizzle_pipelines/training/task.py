@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.settings.layers import Settings
 from sizzle_pipelines.training.dataset import Splits
 from sizzle_pipelines.training.scorecard import Score
 
 if TYPE_CHECKING:
-    from sizzle_pipelines.training.tracking import Run
+    from sizzle_pipelines.registry.tracking import Run
 
 Tensors = Mapping[str, tuple[str, tuple[int, ...]]]  # The NumPy type and the shape of each, by name.
 

@@ -12,10 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.settings import Settings
-from sizzle_pipelines.training.dataset import Splits, labelled_splits, without_training_labels
-from sizzle_pipelines.training.promotion import Verdict, promote_if_better
-from sizzle_pipelines.training.registry import (
+from sizzle_pipelines.registry.models import (
     CATEGORY_TAG,
     FILES,
     METRICS_TAG,
@@ -25,11 +22,14 @@ from sizzle_pipelines.training.registry import (
     resolve,
     spaces_for,
 )
+from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.training.dataset import Splits, labelled_splits, without_training_labels
+from sizzle_pipelines.training.promotion import Verdict, promote_if_better
 from sizzle_pipelines.training.scorecard import overall
 from sizzle_pipelines.training.task import Fitted, Task, Tensors, task_of
 
 if TYPE_CHECKING:
-    from sizzle_pipelines.training.tracking import Experiment, Run
+    from sizzle_pipelines.registry.tracking import Experiment, Run
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def train(lake: Lake, settings: Settings) -> Trained:
     """It takes no lock, so it works during a run."""
     task = task_of(lake, settings)
     splits = checked_splits(lake, settings, task)
-    from sizzle_pipelines.training.tracking import open_experiment
+    from sizzle_pipelines.registry.tracking import open_experiment
 
     with open_experiment(lake, settings.task) as experiment:
         return train_in(experiment, settings, splits)
@@ -64,7 +64,7 @@ def checked_splits(lake: Lake, settings: Settings, task: Task) -> Splits:
     else:
         splits = without_training_labels(lake, splits, settings.category)
     if len(labels := splits.labels):
-        from sizzle_pipelines.gates import check_labels
+        from sizzle_pipelines.gates.checks import check_labels
 
         check_labels(lake, labels)
     log.info("Videos: %s.", ", ".join(f"{count} {split}" for split, count in splits.counts.items()))
@@ -132,7 +132,7 @@ def _save_mlflow_model(folder: Path, task: str, files: Path, fitted: Fitted) -> 
     with warnings.catch_warnings(record=True):  # MLflow advises on inferring a signature, whatever the filters say.
         pyfunc.save_model(
             folder,
-            python_model=str(Path(__file__).with_name("mlflow_model.py")),
+            python_model=str(Path(__file__).parents[1] / "registry" / "mlflow_model.py"),
             artifacts={FILES: str(files)},
             model_config={"task": task},
             signature=ModelSignature(schema(fitted.inputs), schema(fitted.outputs)),

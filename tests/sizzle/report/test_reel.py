@@ -8,8 +8,8 @@ from tests.media import sound, write_scene
 from tests.playback import play
 
 from sizzle.errors import MediaError, StorageError
-from sizzle.report import reel
-from sizzle.report.reel import write_video_reel
+from sizzle.render import reel
+from sizzle.render.reel import write_video_reel
 
 SIZE = (96, 54)
 EVENT_S = (6.0, 7.0)

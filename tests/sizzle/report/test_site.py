@@ -10,9 +10,10 @@ from tests.playback import play
 from tests.scored_lake import publish, scored, unread_row, video_row
 
 from sizzle.errors import OutageError, StorageError
+from sizzle.lake import video_rows as rows
 from sizzle.lake.lake import Lake
 from sizzle.lake.local import LocalStore
-from sizzle.report import rows, sources
+from sizzle.render import sources
 from sizzle.report.curve import curve_svg, spark
 from sizzle.report.site import Site, write_report
 

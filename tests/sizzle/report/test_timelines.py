@@ -5,7 +5,7 @@ import pytest
 from tests.scored_lake import scored, unread_row
 
 from sizzle.errors import MediaError
-from sizzle.report.timelines import edl_text, otio_text
+from sizzle.export.timelines import edl_text, otio_text
 
 FILM, NTSC = 24000 / 1001, 30000 / 1001
 

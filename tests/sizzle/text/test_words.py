@@ -11,9 +11,9 @@ from benchmarks.words_speech import find_windows, find_words, matched, read_soun
 from sizzle.errors import UsageError
 from sizzle.lake.schemas import TIMED_WORDS
 from sizzle.media.sound import Sound
-from sizzle.media.subtitles import read_cues
 from sizzle.text.cues import Cue
 from sizzle.text.settings import SpeechSettings
+from sizzle.text.subtitles import read_cues
 from sizzle.text.word import bare, split_words
 from sizzle.text.words import WordFinder, join_windows, prepare, words_space
 from sizzle.timeline import SAMPLE_RATE_HZ

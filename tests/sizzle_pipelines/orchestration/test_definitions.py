@@ -15,7 +15,7 @@ from sizzle.lake.parquet import to_parquet
 from sizzle.lake.publishing import Publisher
 from sizzle_pipelines.orchestration.definitions import build_definitions
 from sizzle_pipelines.orchestration.deployment import Deployment
-from sizzle_pipelines.settings import EXTRACTION, load_settings
+from sizzle_pipelines.settings.layers import EXTRACTION, load_settings
 
 SETTINGS = """
 visual_encoder = "resnet18"
@@ -110,8 +110,8 @@ def test_broken_labels_fail_their_check_and_nothing_is_trained(deployment):
 
 def test_a_refused_batch_fails_its_check_and_is_not_published_or_retried(deployment, monkeypatch):
     lake = plant(deployment)
-    monkeypatch.setattr("sizzle_pipelines.gates.LIVELY_SPREAD", 0)
-    monkeypatch.setattr("sizzle_pipelines.gates.COLLAPSED_SPREAD", 2)  # No scores differ by that much.
+    monkeypatch.setattr("sizzle_pipelines.gates.checks.LIVELY_SPREAD", 0)
+    monkeypatch.setattr("sizzle_pipelines.gates.checks.COLLAPSED_SPREAD", 2)  # No scores differ by that much.
     result = execute(deployment, "weekly", only="tables")
     assert "collapsed" in failure(result)
     assert (checks(result), made(result), retries(result)) == ({"tables_gate": "ERROR"}, {}, 0)
@@ -121,7 +121,7 @@ def test_a_refused_batch_fails_its_check_and_is_not_published_or_retried(deploym
 def test_videos_that_a_gate_sets_aside_are_a_warning_within_max_failed(deployment, monkeypatch):
     plant(deployment)
     monkeypatch.setenv("SIZZLE_MAX_FAILED", "2")
-    monkeypatch.setattr("sizzle_pipelines.gates.TOLERANCE_S", -1)  # The last clip then lies outside its video.
+    monkeypatch.setattr("sizzle_pipelines.gates.checks.TOLERANCE_S", -1)  # The last clip then lies outside its video.
     result = execute(deployment, "weekly", only="tables")
     assert result.success
     assert (checks(result), made(result)["tables"]["failed"]) == ({"tables_gate": "WARN"}, 2)

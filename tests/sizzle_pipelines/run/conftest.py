@@ -6,7 +6,8 @@ import ray
 from tests.lakes import QUICK
 
 from sizzle import extraction
-from sizzle_pipelines import api, gates
+from sizzle_pipelines import api
+from sizzle_pipelines.gates import checks as gates
 from sizzle_pipelines.run import dataflow, work
 from sizzle_pipelines.run.extract_stage import ExtractStage
 from sizzle_pipelines.run.probing import probe_task

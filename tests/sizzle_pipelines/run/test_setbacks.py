@@ -16,7 +16,7 @@ from sizzle.lake.lake import Lake
 from sizzle.lake.local import LocalStore
 from sizzle.scoring import Scorer
 from sizzle_pipelines import api
-from sizzle_pipelines.gates import GateError
+from sizzle_pipelines.gates.checks import GateError
 from sizzle_pipelines.run import dataflow, probing, rendering
 from sizzle_pipelines.run import record as run_record
 from sizzle_pipelines.run.staging import Staging

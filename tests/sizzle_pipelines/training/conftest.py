@@ -7,7 +7,7 @@ from tests.mlflow_server import MlflowServer
 from tests.planted_lake import planted_lake
 
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.training.address import named_address
+from sizzle_pipelines.registry.address import named_address
 
 
 @pytest.fixture(autouse=True)
@@ -20,7 +20,7 @@ def own_environment(tmp_path):
 @pytest.fixture(scope="session")
 def pristine_lake(tmp_path_factory):
     """Making MLflow's tables is slow, so it is done once."""
-    from sizzle_pipelines.training.connection import connect
+    from sizzle_pipelines.registry.connection import connect
 
     lake = planted_lake(tmp_path_factory.mktemp("pristine"))
     with mock.patch.dict(os.environ, MLFLOW_TRACKING_URI=""):

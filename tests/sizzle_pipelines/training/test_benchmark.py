@@ -11,7 +11,7 @@ from sizzle.highlights.metrics import average_precision, top5_average_precision
 from sizzle.labels.videos import lake_labels
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.cli.main import build_parser
-from sizzle_pipelines.training.benchmark import Benchmark
+from sizzle_pipelines.public_sets.benchmark import Benchmark
 
 QUICK = ("--network-width", 8, "--epochs", 1)
 NAMES = {"dog": [f"-dog{n}" for n in range(5)], "ski": [f"ski{n}" for n in range(5)]}

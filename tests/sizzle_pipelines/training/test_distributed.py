@@ -16,7 +16,7 @@ from sizzle.highlights.model import HighlightModel
 from sizzle.labels.schema import label_table
 from sizzle.labels.store import add_labels
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.training.registry import resolve
+from sizzle_pipelines.registry.models import resolve
 
 EPOCHS = 16
 FLAGS = (*QUICK, "--epochs", EPOCHS, "--learning-rate", 0.001, "--batch-videos", 2)

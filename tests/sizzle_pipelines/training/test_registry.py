@@ -14,8 +14,8 @@ from sizzle.labels.schema import label_table
 from sizzle.labels.store import add_labels
 from sizzle.labels.videos import lake_labels
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.training.address import Address, RegistryError
-from sizzle_pipelines.training.registry import resolve
+from sizzle_pipelines.registry.address import Address, RegistryError
+from sizzle_pipelines.registry.models import resolve
 
 UNTRAINED = ("--recipe", "paper", "--learning-rate", 1e-9, "--epochs", 1)
 
@@ -99,7 +99,7 @@ def test_a_moved_lake_keeps_its_models_and_a_lost_registry_is_an_error(lake, tmp
 
     slow = "{'mlflow', 'torch', 'ray'}"
     script = (
-        "import sys; from sizzle.lake.lake import Lake; from sizzle_pipelines.training.registry import resolve; "
+        "import sys; from sizzle.lake.lake import Lake; from sizzle_pipelines.registry.models import resolve; "
         f"print(resolve(Lake(sys.argv[1]), 'highlights').name, *{slow} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, moved.uri], text=True) == "highlights/2\n"

@@ -17,8 +17,8 @@ from sizzle.lake.lake import Lake
 from sizzle.lake.parquet import to_parquet
 from sizzle.summary.classifier import SaliencyClassifier
 from sizzle.summary.text_knn import COLUMNS
+from sizzle_pipelines.registry.models import resolve
 from sizzle_pipelines.training.feed import Cached
-from sizzle_pipelines.training.registry import resolve
 
 
 def train(lake, *flags, expect=0):

@@ -11,11 +11,11 @@ from sizzle.highlights.model import HighlightModel
 from sizzle.labels.schema import label_table
 from sizzle.labels.store import add_labels
 from sizzle.summary.classifier import SaliencyClassifier
-from sizzle_pipelines.cluster import ray_session
-from sizzle_pipelines.settings import Settings
-from sizzle_pipelines.training.journal import Journal, Trial
-from sizzle_pipelines.training.registry import resolve
-from sizzle_pipelines.training.search_space import SearchSpace
+from sizzle_pipelines.cluster.session import ray_session
+from sizzle_pipelines.registry.models import resolve
+from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.tuning.journal import Journal, Trial
+from sizzle_pipelines.tuning.search_space import SearchSpace
 
 SMALL = ("--network-width", 16, "--epochs", 4)
 

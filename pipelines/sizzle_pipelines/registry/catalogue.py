@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sizzle_pipelines.training.address import Address
+from sizzle_pipelines.registry.address import Address
 
 TIMEOUT_S = 20
 
@@ -97,7 +97,7 @@ def _from_server(address: Address, name: str) -> Catalogue | None:
 
 
 def _through_mlflow(address: Address, name: str) -> Catalogue:
-    from sizzle_pipelines.training.connection import mlflow_client
+    from sizzle_pipelines.registry.connection import mlflow_client
 
     with mlflow_client(address) as client:
         aliases = client.get_registered_model(name).aliases

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from sizzle.errors import UsageError
 from sizzle.highlights.recipe import RECIPES, RecipeSettings
 from sizzle.summary.settings import MEDIAN_S, TEXT_WEIGHT
-from sizzle_pipelines.settings import Settings
-from sizzle_pipelines.training.settings import Range
+from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.training import Range
 
 Values = dict[str, Any]  # Settings by key, as JSON has them.
 

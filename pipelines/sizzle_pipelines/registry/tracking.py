@@ -14,9 +14,9 @@ from mlflow.exceptions import MlflowException
 
 from sizzle.cache import digest
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.training.address import EMBEDDED_ARTIFACTS, Address, address_for_training
-from sizzle_pipelines.training.catalogue import read_catalogue
-from sizzle_pipelines.training.connection import check_owner, connect, mlflow_client
+from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, address_for_training
+from sizzle_pipelines.registry.catalogue import read_catalogue
+from sizzle_pipelines.registry.connection import check_owner, connect, mlflow_client
 
 
 @dataclass(frozen=True)

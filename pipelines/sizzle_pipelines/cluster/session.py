@@ -11,7 +11,7 @@ from typing import Any
 from unittest import mock
 
 from sizzle.errors import SizzleError
-from sizzle_pipelines.run.settings import ClusterSettings
+from sizzle_pipelines.settings.run import ClusterSettings
 
 log = logging.getLogger(__name__)
 

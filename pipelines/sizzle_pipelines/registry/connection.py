@@ -13,8 +13,8 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from sizzle.errors import UsageError
-from sizzle_pipelines.training.address import Address
-from sizzle_pipelines.training.settings import TaskName
+from sizzle_pipelines.registry.address import Address
+from sizzle_pipelines.settings.training import TaskName
 
 OWNER_TAG = "sizzle.lake"
 _DEFAULTS = {

@@ -8,8 +8,8 @@ import pytest
 from av.stream import Disposition
 
 from sizzle.errors import UsageError
-from sizzle.media.subtitles import MAX_SUBTITLE_BYTES, Cue, check_size, choose_sidecar, embedded_cues, read_cues
 from sizzle.text.settings import SpeechSettings
+from sizzle.text.subtitles import MAX_SUBTITLE_BYTES, Cue, check_size, choose_sidecar, embedded_cues, read_cues
 
 CUES = [Cue(1.5, 3.0, "Zoë, the café is on fire!"), Cue(4.0, 5.25, "42"), Cue(65.5, 67.0, "Meet me at 10:30, then.")]
 SRT = """1

@@ -18,7 +18,7 @@ from sizzle.highlights.settings import HighlightSettings
 from sizzle.options import Options
 from sizzle.summary.settings import SummarySettings
 from sizzle.text.settings import SpeechSettings
-from sizzle_pipelines.run.settings import (
+from sizzle_pipelines.settings.run import (
     ClusterSettings,
     ReelSettings,
     RunSettings,
@@ -26,7 +26,7 @@ from sizzle_pipelines.run.settings import (
     SourceSettings,
     StorageSettings,
 )
-from sizzle_pipelines.training.settings import TrainSettings
+from sizzle_pipelines.settings.training import TrainSettings
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake

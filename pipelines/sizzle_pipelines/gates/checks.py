@@ -14,8 +14,8 @@ from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import STATUSES, TABLES
 from sizzle.lake.storage import Store
 from sizzle.timeline import Grid
-from sizzle_pipelines.run.vitals import FEATURE_VITALS
-from sizzle_pipelines.validation import LARGEST, Expectation, Verdict, between, from_schema, validate
+from sizzle_pipelines.gates.validation import LARGEST, Expectation, Verdict, between, from_schema, validate
+from sizzle_pipelines.gates.vitals import FEATURE_VITALS
 
 TOLERANCE_S = 1e-3
 MAX_FEATURE = 1e4

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import ray
 from ray import tune
 
-from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.settings.layers import Settings
 from sizzle_pipelines.training.feed import Job
-from sizzle_pipelines.training.search_space import with_values
+from sizzle_pipelines.tuning.search_space import with_values
 
 if TYPE_CHECKING:
     from sizzle_pipelines.training.fitting import Fitting

@@ -8,7 +8,7 @@ from sizzle.errors import MediaError, OutageError, SizzleError, StorageError
 from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import Row
 from sizzle.lake.source import open_source
-from sizzle.report.footage import Footage, open_footage
+from sizzle.render.footage import Footage, open_footage
 
 
 class SourceError(SizzleError):

@@ -10,8 +10,8 @@ from sizzle.cache import cached_folder, digest
 from sizzle.errors import UsageError
 from sizzle.lake.features import Spaces
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.training.address import EMBEDDED_ARTIFACTS, Address, recorded_address
-from sizzle_pipelines.training.catalogue import Version, read_catalogue
+from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, recorded_address
+from sizzle_pipelines.registry.catalogue import Version, read_catalogue
 
 CHAMPION = "champion"
 LABEL_FREE = "label-free"
@@ -77,7 +77,7 @@ class ResolvedModel:
             else:
                 from mlflow.artifacts import download_artifacts
 
-                from sizzle_pipelines.training.connection import mlflow_client
+                from sizzle_pipelines.registry.connection import mlflow_client
 
                 with mlflow_client(self.address) as client, tempfile.TemporaryDirectory() as scratch:
                     fetched = download_artifacts(files, dst_path=scratch, tracking_uri=client.tracking_uri)

@@ -10,15 +10,15 @@ from sizzle.cache import digest
 from sizzle.errors import SizzleError, UsageError
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.cluster import log_ray_to_file, ray_session
-from sizzle_pipelines.settings import Settings
+from sizzle_pipelines.cluster.session import log_ray_to_file, ray_session
+from sizzle_pipelines.registry.tracking import Experiment, Run, open_experiment
+from sizzle_pipelines.settings.layers import Settings
 from sizzle_pipelines.training.dataset import Splits
-from sizzle_pipelines.training.journal import Journal, Trial
 from sizzle_pipelines.training.scratch import ray_scratch
-from sizzle_pipelines.training.search_space import PAPERS, SEARCHABLE, SearchSpace, Values, with_values
 from sizzle_pipelines.training.task import Task, task_of
-from sizzle_pipelines.training.tracking import Experiment, Run, open_experiment
 from sizzle_pipelines.training.train import Trained, checked_splits, describe_data, train_in
+from sizzle_pipelines.tuning.journal import Journal, Trial
+from sizzle_pipelines.tuning.search_space import PAPERS, SEARCHABLE, SearchSpace, Values, with_values
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ def _search(
         os.environ.setdefault(name, value)
     import ray.tune
 
-    from sizzle_pipelines.training.sweep import run_trials
+    from sizzle_pipelines.tuning.sweep import run_trials
 
     log_ray_to_file()
     needs = {"CPU": settings.trial_cpus} | ({"GPU": settings.trial_gpus} if settings.trial_gpus else {})
@@ -136,7 +136,7 @@ def _trainable(task: Any, settings: Settings, splits: Splits) -> Any:
     """The features are read here, once, into Ray's object store. The test videos are not among them."""
     import ray.tune
 
-    from sizzle_pipelines.training.trials import HighlightTrial, SaliencyTrial
+    from sizzle_pipelines.tuning.trials import HighlightTrial, SaliencyTrial
 
     if settings.task == "saliency":
         train, validation = task.examples(splits.train), task.examples(splits.validation)

@@ -15,7 +15,7 @@ from av.video.frame import PictureType
 from av.video.reformatter import ColorRange
 
 from sizzle.errors import StorageError
-from sizzle.report.footage import Footage, Size, fitted, open_footage
+from sizzle.render.footage import Footage, Size, fitted, open_footage
 from sizzle.timeline import SAMPLE_RATE_HZ
 
 MIN_RATE = 20  # Slower pictures are repeated, so that each starts within 25 ms of its time.

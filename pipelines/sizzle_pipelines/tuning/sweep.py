@@ -14,8 +14,8 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
-from sizzle_pipelines.training.journal import Trial
-from sizzle_pipelines.training.search_space import SearchSpace, Values
+from sizzle_pipelines.tuning.journal import Trial
+from sizzle_pipelines.tuning.search_space import SearchSpace, Values
 
 OnTrial = Callable[[Trial, list[dict[str, float]], float], object]  # With its curves and its starting time.
 STARTUP_TRIALS = 6  # Drawn at random, before TPE has anything to go by.

@@ -12,15 +12,15 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from sizzle.errors import MediaError, UsageError
+from sizzle.export import lists, timelines
+from sizzle.export.best import choose_parts, write_parts
 from sizzle.lake.lake import Lake
 from sizzle.lake.local import DRAFTS
 from sizzle.lake.schemas import TABLES, Row
 from sizzle.lake.storage import PATIENCE_S, open_store
-from sizzle.report import lists, timelines
-from sizzle.report.best import choose_parts, write_parts
-from sizzle.report.reel import write_video_reel
-from sizzle.report.rows import Highlighted, listed_videos, with_highlights
-from sizzle.report.sources import SourceError, Sources
+from sizzle.lake.video_rows import Highlighted, listed_videos, with_highlights
+from sizzle.render.reel import write_video_reel
+from sizzle.render.sources import SourceError, Sources
 
 log = logging.getLogger(__name__)
 SUFFIXES = {"reel": "mp4", "otio": "otio", "edl": "edl", "chapters": "vtt"}  # Of the formats with a file per video.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sizzle.lake.schemas import Row
-from sizzle.report.reel import FULL, Shape, open_reel
-from sizzle.report.rows import Highlighted
-from sizzle.report.sources import SourceError, Sources
+from sizzle.lake.video_rows import Highlighted
+from sizzle.render.reel import FULL, Shape, open_reel
+from sizzle.render.sources import SourceError, Sources
 
 SHORTEST_CUT_S = 1.0
 

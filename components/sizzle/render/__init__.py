@@ -1,0 +1,1 @@
+"""Cutting stretches of a source into MP4s and stills."""

@@ -1,0 +1,1 @@
+"""Ray itself: starting or joining it, and getting files to its nodes."""

@@ -1,0 +1,1 @@
+"""The quality gates, on Great Expectations."""

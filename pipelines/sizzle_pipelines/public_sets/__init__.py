@@ -1,0 +1,1 @@
+"""Importing the public highlight sets, and scoring recipes under their protocols."""

@@ -1,0 +1,1 @@
+"""A lake's models in MLflow."""

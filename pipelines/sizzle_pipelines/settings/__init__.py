@@ -1,0 +1,1 @@
+"""The settings of every part, and where their values come from."""
