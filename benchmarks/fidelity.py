@@ -38,7 +38,7 @@ def held_out():
 
 def analysed(path, **flags):
     settings = load_settings({"audio_encoder": "whisper", "speech": False} | flags)
-    method = Method(settings, settings, settings)
+    method = Method(settings.features, settings.speed, settings.words)
     with path.open("rb") as file:
         with open_container(file) as (container, _):
             media = probe(container)
@@ -46,8 +46,8 @@ def analysed(path, **flags):
             file, media, Span(), ["visual", "audio", "perceptual"], []
         )
         joined = join([features for _, features in windows])
-    features = VideoFeatures.from_tables(joined.duration_s, settings.clip_s, joined.tables)
-    return features, label_free_scorer(settings).score(features)
+    features = VideoFeatures.from_tables(joined.duration_s, settings.features.clip_s, joined.tables)
+    return features, label_free_scorer(settings.features, settings.highlights).score(features)
 
 
 def mean_cosine(ours, exact):

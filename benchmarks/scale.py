@@ -21,7 +21,8 @@ from sizzle_pipelines.run.results import Result
 from sizzle_pipelines.run.rows import file_row, scored_tables
 from sizzle_pipelines.run.sources import list_sources
 from sizzle_pipelines.run.versions import wanted_versions
-from sizzle_pipelines.settings.layers import EXTRACTION, SCORING, load_settings
+from sizzle_pipelines.settings.groups import EXTRACTION, SCORING
+from sizzle_pipelines.settings.layers import load_settings
 
 VIDEO_COUNT, MONTHS, CLIPS, NEW = 100_000, 10, 100, 500
 
@@ -46,7 +47,7 @@ def moments(random):
 def fill(lake, files, versions, random):
     """Months that end with the present one. Videos differ in their ids and scores."""
     with Publisher(lake) as publisher:
-        lake.update_record(settings=versions.settings.of(*EXTRACTION, *SCORING), spaces=versions.spaces)
+        lake.update_record(settings=versions.settings.values(*EXTRACTION, *SCORING), spaces=versions.spaces)
         for month in range(MONTHS):
             seen = dict.fromkeys(["first_seen_at", "processed_at"], datetime.now(UTC) - timedelta(days=31 * month))
             rows = [video_row(file, versions, publisher.run_id) | seen for file in files[month::MONTHS]]

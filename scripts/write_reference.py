@@ -4,7 +4,7 @@ import typing
 from pathlib import Path
 
 from sizzle.lake.schemas import TABLES
-from sizzle_pipelines.settings.layers import EXTRACTION, SCORING, Settings
+from sizzle_pipelines.settings.groups import EXTRACTION, GROUPS, SCORING
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARKER = "<!-- `just docs` writes the rest of this page. -->\n"
@@ -21,7 +21,7 @@ def tables():
 
 
 def settings():
-    for group in Settings.__bases__:
+    for group in GROUPS.values():
         title = group.__name__.removesuffix("Settings")
         note = "The lake remembers these.\n\n" if group in (*EXTRACTION, *SCORING) else ""
         yield f"\n## {title}\n\n{note}| Setting | Default | Meaning |\n|---|---|---|"

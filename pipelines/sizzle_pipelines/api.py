@@ -71,23 +71,27 @@ def analyse(video: Place, *, lake: Place | None = None, config: Place | None = N
         versions = wanted_versions(opened, chosen, "run")
     else:
         chosen = load_settings(settings, config)
-        if chosen.model not in (None, "label-free") or chosen.saliency_model not in (None, "label-free"):
+        if chosen.models.model not in (None, "label-free") or chosen.models.saliency_model not in (None, "label-free"):
             raise UsageError("A trained model belongs to a lake. Pass that too, as `lake`.")
         check_prompts(chosen)
-        versions = Versions(chosen, spaces_of(chosen, chosen))
+        versions = Versions(chosen, spaces_of(chosen.features, chosen.words))
     listing = list_sources([video], None, chosen)
     if [file.uri for file in listing.files.values()] != [canonical_uri(video)]:
         raise UsageError(f"{video} is not one file. `run` takes folders.")
     (file,) = listing.files.values()
-    probed, method = open_file(chosen, file), Method(chosen, chosen, chosen)
+    probed, method = open_file(chosen, file), Method(chosen.features, chosen.speed, chosen.words)
     method.fetch_weights()
-    extractor = Extractor(method, method.prepare(), chosen.cpus or os.cpu_count() or 1)
+    extractor = Extractor(method, method.prepare(), chosen.cluster.cpus or os.cpu_count() or 1)
     with file.store.open(file.entry) as stream:
         joined = join(
             [found for _, found in extractor.windows(stream, probed.media, Span(), probed.kinds, probed.cues)]
         )
-    features = VideoFeatures.from_tables(joined.duration_s, chosen.clip_s, joined.tables)
-    moments = Scorer(label_free_scorer(chosen), chosen, chosen).with_models(*versions.model_folders()).score(features)
+    features = VideoFeatures.from_tables(joined.duration_s, chosen.features.clip_s, joined.tables)
+    moments = (
+        Scorer(label_free_scorer(chosen.features, chosen.highlights), chosen.highlights, chosen.summaries)
+        .with_models(*versions.model_folders())
+        .score(features)
+    )
     return Analysis(
         file.uri,
         joined.duration_s,
@@ -98,7 +102,7 @@ def analyse(video: Place, *, lake: Place | None = None, config: Place | None = N
         pa.table({"start_s": moments.edges_s[:-1], "end_s": moments.edges_s[1:], "score": moments.scores}),
         features.words,
         file,
-        chosen.audio_tracks,
+        chosen.features.audio_tracks,
     )
 
 

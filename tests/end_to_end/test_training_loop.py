@@ -6,7 +6,7 @@ from tests.commands import command
 from tests.media import write_scene
 
 from sizzle_pipelines.cluster.session import ray_session
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 
 ENCODERS = ("--visual-encoder", "resnet18", "--audio-encoder", "whisper", "--no-speech")
 
@@ -37,7 +37,7 @@ def test_from_videos_and_labels_to_rows_that_name_the_champion(tmp_path, monkeyp
             JOIN '{lake}/videos/*.parquet' USING (video_id, run_id) GROUP BY name"""
         return {name: (model, start_s) for name, model, start_s in duckdb.sql(query).fetchall()}
 
-    with ray_session(Settings(ray_address="local", cpus=1)):
+    with ray_session(Settings.of(ray_address="local", cpus=1).cluster):
         sizzle("run", videos, *ENCODERS)
         assert all(start_s != hums_s[name] for name, (_, start_s) in best_clips().items())
 

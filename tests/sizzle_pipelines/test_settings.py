@@ -11,7 +11,7 @@ def test_flags_beat_variables_which_beat_the_file_and_the_lake(tmp_path, monkeyp
     monkeypatch.setenv("SIZZLE_ATTEMPTS", "3")
     monkeypatch.setenv("SIZZLE_MAX_FAILED", "3")
     settings = load_settings({"max_failed": "4"}, path, {"clip_s": 1, "max_highlights": 1})
-    assert (settings.clip_s, settings.max_highlights, settings.attempts, settings.max_failed) == (1, 2, 3, 4)
+    assert tuple(map(settings.values().get, ("clip_s", "max_highlights", "attempts", "max_failed"))) == (1, 2, 3, 4)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

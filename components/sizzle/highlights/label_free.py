@@ -1,13 +1,14 @@
 """Scoring clips with no labels: a blend of the cues that a video has, held down where its picture is dull."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
+from sizzle.encoders.settings import FeatureSettings
 from sizzle.highlights import cues
 from sizzle.highlights.cues import Curve
 from sizzle.highlights.prompts import Prompts
+from sizzle.highlights.settings import HighlightSettings
 from sizzle.lake.features import VideoFeatures
 from sizzle.timeline import Grid
 
@@ -62,12 +63,5 @@ class LabelFreeScorer:
         return Assessment((scores * kept).clip(0, 1), found)
 
 
-class _Choices(Protocol):
-    @property
-    def visual_encoder(self) -> str: ...
-    @property
-    def prompts(self) -> tuple[str, ...]: ...
-
-
-def label_free_scorer(settings: _Choices) -> LabelFreeScorer:
-    return LabelFreeScorer(Prompts.of(settings.prompts) if settings.visual_encoder == "xclip" else None)
+def label_free_scorer(features: FeatureSettings, highlights: HighlightSettings) -> LabelFreeScorer:
+    return LabelFreeScorer(Prompts.of(highlights.prompts) if features.visual_encoder == "xclip" else None)

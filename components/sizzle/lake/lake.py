@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 
 from sizzle.errors import StorageError, UsageError
 from sizzle.lake.features import FeatureStore, Spaces
+from sizzle.lake.layout import RECORD, is_own
 from sizzle.lake.parquet import from_parquet
 from sizzle.lake.schemas import TABLES, USABLE_STATUSES
-from sizzle.lake.storage import PATIENCE_S, open_store
+from sizzle.lake.storage import PATIENCE_S, Entry, open_store
 
 FORMAT_VERSION = 1
-RECORD = "lake.json"
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,14 @@ class Lake:
 
         self.store.update(RECORD, change)
         self.exists = True
+
+    def own_files(self, folder: str) -> Iterator[Entry]:
+        """The files below `folder` that Sizzle wrote."""
+        return (entry for entry in self.store.list(folder) if is_own(entry.path))
+
+    def delete(self, paths: Iterable[str]) -> None:
+        """Remove those of the files that Sizzle wrote. The deepest go first, so that emptied folders go too."""
+        self.store.delete(sorted(filter(is_own, paths), key=lambda path: -path.count("/")))
 
     @property
     def spaces(self) -> Spaces:

@@ -127,6 +127,8 @@ class LocalStore:
     def delete(self, paths: Iterable[str]) -> None:
         for path in list(paths):
             file = self._root / path
+            if os.path.realpath(file.parent) != str(file.parent):  # A link on the way leads to someone else's folder.
+                continue
             with _naming_errors("delete", file):
                 file.unlink(missing_ok=True)
             if path.count("/") > 1:

@@ -45,8 +45,8 @@ def _benchmark(args: argparse.Namespace) -> Outcome:
 
     from sizzle_pipelines.public_sets.benchmark import Benchmark, predictions
 
-    benchmark, recipe = Benchmark(lake), settings.resolved_recipe()
-    trials = benchmark.run_recipe(settings, args.seeds, training_only=args.training_only)
+    benchmark, recipe = Benchmark(lake), settings.learning.resolved_recipe()
+    trials = benchmark.run_recipe(settings.learning, args.seeds, training_only=args.training_only)
     if out:
         try:
             pq.write_table(predictions(trials), out)

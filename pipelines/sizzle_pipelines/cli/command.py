@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sizzle.options import Options
-from sizzle_pipelines.settings.layers import Settings, open_with_settings
+from sizzle_pipelines.settings.groups import FIELDS, Settings
+from sizzle_pipelines.settings.layers import open_with_settings
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake
@@ -79,7 +80,7 @@ def open_lake(args: argparse.Namespace, *, create: bool = False) -> tuple["Lake"
 
 
 def flags_of(args: argparse.Namespace) -> dict[str, Any]:
-    return {key: value for key, value in vars(args).items() if key in Settings.model_fields}
+    return {key: value for key, value in vars(args).items() if key in FIELDS}
 
 
 def columns(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

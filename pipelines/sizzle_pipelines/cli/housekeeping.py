@@ -67,7 +67,7 @@ def _clean(args: argparse.Namespace) -> Outcome:
     from sizzle_pipelines.run.leftovers import clean
 
     lake, settings = open_lake(args)
-    cleaned = clean(lake, dry_run=settings.dry_run, lease_s=settings.lease)
+    cleaned = clean(lake, dry_run=settings.sources.dry_run, lease_s=settings.run.lease)
     what = ", ".join(f"{count} files in {folder}/" for folder, count in cleaned.files.items()) or "nothing"
-    verb = "Would remove" if settings.dry_run else "Removed"
+    verb = "Would remove" if settings.sources.dry_run else "Removed"
     return Outcome(asdict(cleaned), f"{verb} {what} ({cleaned.size_bytes / 1e6:.1f} MB).")

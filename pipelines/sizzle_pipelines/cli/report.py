@@ -52,7 +52,7 @@ def _report(args: argparse.Namespace) -> Outcome:
     from sizzle.report.site import Site
 
     lake, settings = open_lake(args)
-    report = Site(lake, previews=args.previews, patience_s=settings.storage_patience).update()
+    report = Site(lake, previews=args.previews, patience_s=settings.storage.storage_patience).update()
     parts = [
         *_causes("without previews", report.without_previews),
         f"Wrote {report.written} of {report.videos} pages. The report is at {report.index_uri}",
@@ -66,8 +66,12 @@ def _export(args: argparse.Namespace) -> Outcome:
     from sizzle.export.export import export, select_videos
 
     lake, settings = open_lake(args)
-    videos = select_videos(lake, args.video, settings.since if "since" in args else None)  # Not that of the runs.
-    done = export(lake, videos, args.format, args.out, length_s=args.length, patience_s=settings.storage_patience)
+    videos = select_videos(
+        lake, args.video, settings.sources.since if "since" in args else None
+    )  # Not that of the runs.
+    done = export(
+        lake, videos, args.format, args.out, length_s=args.length, patience_s=settings.storage.storage_patience
+    )
     where = done.files[0] if len(done.files) == 1 else f"{len(done.files)} files in {done.out}"
     text = f"Wrote {done.highlights} highlight{'s' * (done.highlights != 1)} ({done.length_s:.1f} s) to {where}"
     if not done.files:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sizzle.encoders.settings import SpeedSettings
 from sizzle.options import Options
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
-from sizzle_pipelines.settings.layers import EXTRACTION, SCORING
+from sizzle_pipelines.settings.groups import EXTRACTION, SCORING
 from sizzle_pipelines.settings.run import ClusterSettings, RunSettings, ScoreSettings, SourceSettings, StorageSettings
 
 if TYPE_CHECKING:
@@ -85,8 +85,8 @@ def _demo(args: argparse.Namespace) -> Outcome:
     from sizzle_pipelines.run.progress import clock
 
     lake, settings = open_lake(args, create=True)
-    if "audio_encoder" not in settings.model_fields_set:
-        settings = settings.model_copy(update={"audio_encoder": "whisper"})
+    if "audio_encoder" not in settings.features.model_fields_set:
+        settings = settings.changed(audio_encoder="whisper")
     done = _outcome(record := run([args.source or cached_folder(SAMPLE_NAME, write_sample)], lake, settings))
     if record.planned:
         return done

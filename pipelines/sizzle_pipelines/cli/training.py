@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any, get_args
 from sizzle.errors import UsageError
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
+from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.settings.run import ClusterSettings
 from sizzle_pipelines.settings.training import FitSettings, SweepSettings, TaskName, TaskSettings
 
 if TYPE_CHECKING:
+    from sizzle.lake.lake import Lake
     from sizzle_pipelines.training.scorecard import Score
     from sizzle_pipelines.training.train import Trained
 
@@ -209,14 +211,14 @@ def _promote(args: argparse.Namespace) -> Outcome:
     from sizzle_pipelines.training.promotion import promote
 
     lake, settings = _open_for_ref(args)
-    return _new_champion(settings.task, promote(lake, settings.task, args.ref))
+    return _new_champion(settings.target.task, promote(lake, settings.target.task, args.ref))
 
 
 def _rollback(args: argparse.Namespace) -> Outcome:
     from sizzle_pipelines.training.promotion import rollback
 
     lake, settings = open_lake(args)
-    return _new_champion(settings.task, rollback(lake, settings.task))
+    return _new_champion(settings.target.task, rollback(lake, settings.target.task))
 
 
 def _new_champion(task: str, name: str) -> Outcome:
@@ -233,7 +235,7 @@ def _connect(args: argparse.Namespace) -> Outcome:
     return Outcome(listed.data, f"The lake now uses {listed.data['registry']}.\n\n{listed.text}")
 
 
-def _open_for_ref(args: argparse.Namespace) -> Any:
+def _open_for_ref(args: argparse.Namespace) -> tuple["Lake", Settings]:
     """A reference such as `saliency/2` names its task."""
     if (task := (args.ref or "").partition("/")[0]) in get_args(TaskName):
         args.task = task

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, get_args
 from sizzle.encoders.settings import AudioEncoderName, VisualEncoderName
 from sizzle.errors import UsageError
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, flags_of
-from sizzle_pipelines.settings.layers import EXTRACTION, load_settings
+from sizzle_pipelines.settings.groups import EXTRACTION
+from sizzle_pipelines.settings.layers import load_settings
 
 if TYPE_CHECKING:
     from sizzle.encoders.weights import Weights
@@ -65,9 +66,9 @@ def _pull(args: argparse.Namespace) -> Outcome:
     from sizzle.highlights.label_free import label_free_scorer
 
     settings = load_settings(flags_of(args), args.config)
-    method = Method(settings, settings, settings)
+    method = Method(settings.features, settings.speed, settings.words)
     method.fetch_weights()
-    label_free_scorer(settings)
+    label_free_scorer(settings.features, settings.highlights)
     return Outcome({"folders": method.prepare()}, f"Ready to run with {' and '.join(method.encoders.values())}.")
 
 

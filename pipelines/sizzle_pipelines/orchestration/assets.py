@@ -11,7 +11,7 @@ from sizzle_pipelines.orchestration.deployment import Deployment
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake
-    from sizzle_pipelines.settings.layers import Settings
+    from sizzle_pipelines.settings.groups import Settings
 
 FEATURES, MODEL, TABLES = map(dg.AssetKey, ("features", "model", "tables"))
 GATES = {
@@ -109,7 +109,7 @@ def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Resul
         yield from _check(context, gate, passed, None if passed else f"Some videos were set aside. See {docs}.")
     if record["exit_code"]:
         raise dg.Failure(
-            f"{record['failed']} videos failed, and max_failed allows {settings.max_failed}. The others are published.",
+            f"{record['failed']} videos failed; max_failed allows {settings.run.max_failed}. The others are published.",
             _described(lake, record),
             allow_retries=False,
         )
@@ -142,7 +142,7 @@ def _train(context: dg.AssetExecutionContext, deployment: Deployment) -> Results
             raise
         metadata = {"trained": trained.model, "mlflow_run_id": trained.mlflow_run_id, "videos": trained.videos}
         metadata |= trained.metrics
-    champion = resolve(lake, settings.task)
+    champion = resolve(lake, settings.target.task)
     yield dg.MaterializeResult(metadata={"champion": champion.name if champion else LABEL_FREE} | metadata)
     if trained:
         if trained.videos["validation"]:  # With no labels at all, their gate has nothing to check.
@@ -156,7 +156,7 @@ def _lack_of_labels(lake: "Lake", settings: "Settings") -> str | None:
     from sizzle_pipelines.training.task import task_of
 
     task = task_of(lake, settings)
-    splits = labelled_splits(lake, task.takes, settings.category)
+    splits = labelled_splits(lake, task.takes, settings.fit.category)
     try:
         if task.needs_labels:
             splits.require_enough()

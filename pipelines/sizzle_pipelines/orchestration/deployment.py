@@ -8,7 +8,7 @@ from sizzle.errors import UsageError
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake
-    from sizzle_pipelines.settings.layers import Settings
+    from sizzle_pipelines.settings.groups import Settings
 
 NEVER = "never"
 FILE = "sizzle.json"  # In Dagster's home, where the launcher leaves the deployment for Dagster's processes.
@@ -35,6 +35,6 @@ class Deployment:
         from sizzle_pipelines.settings.layers import open_with_settings
 
         lake, settings = open_with_settings(self.lake, flags, self.config, create=True)
-        if settings.dry_run:
+        if settings.sources.dry_run:
             raise UsageError("A schedule cannot be a dry run. Remove dry_run, and use `sizzle run --dry-run`.")
         return lake, settings

@@ -10,7 +10,7 @@ from sizzle.lake.features import FeatureStore, Kind
 from sizzle_pipelines.cluster.shipping import Shipment
 from sizzle_pipelines.run.attempts import attempt
 from sizzle_pipelines.run.leftovers import STAGING
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 
 if TYPE_CHECKING:
     from sizzle.extraction import Method
@@ -47,4 +47,4 @@ class Context:
     def attempt(self, video_id: str, step: str) -> AbstractContextManager[Callable[[], None]]:
         if self.is_driver:
             return nullcontext(lambda: None)
-        return attempt(self.features.store, self.marker(video_id, step), self.settings)
+        return attempt(self.features.store, self.marker(video_id, step), self.settings.run)

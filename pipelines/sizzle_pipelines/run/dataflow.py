@@ -30,7 +30,7 @@ MANY_PIECES_PER_ACTOR = 16
 def usable_cpus(context: Context) -> int:
     cpus = int(ray.cluster_resources().get("CPU", 0))
     # A cluster that scales up from no workers is asked for `cpus`, or for one.
-    return max(min(cpus, context.settings.cpus or cpus) if cpus else context.settings.cpus or 1, 1)
+    return max(min(cpus, context.settings.cluster.cpus or cpus) if cpus else context.settings.cluster.cpus or 1, 1)
 
 
 def gpu_count() -> int:
@@ -97,12 +97,12 @@ def probe_all(context: Context, tasks: Sequence[Task]) -> list[Any]:
 
 def cut_pieces(context: Context, jobs: Sequence[Job], workers: int) -> list[Piece]:
     """In the order of `jobs`. Spans shrink towards the end, so that all workers finish together."""
-    grid = Grid(context.settings.clip_s)
+    grid = Grid(context.settings.features.clip_s)
     pieces: list[Piece] = []
     later = 0  # Windows of the jobs that come after this one.
 
     def longest(after: int) -> int:
-        most = int(context.settings.span_s // grid.window_s)
+        most = int(context.settings.run.span_s // grid.window_s)
         return min(most, (later + after) // workers) if workers > 1 else most
 
     for job in reversed(jobs):

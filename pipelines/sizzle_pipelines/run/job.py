@@ -20,7 +20,7 @@ from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.results import Result, Setback
 from sizzle_pipelines.run.sources import list_sources
 from sizzle_pipelines.run.versions import Versions, wanted_versions
-from sizzle_pipelines.settings.layers import EXTRACTION, SCORING, Settings
+from sizzle_pipelines.settings.groups import EXTRACTION, SCORING, Settings
 
 log = logging.getLogger(__name__)
 TOO_MANY_FAILED = 3
@@ -46,20 +46,20 @@ def _job(command: str, sources: Sequence[str | Path], lake: Lake, settings: Sett
         raise UsageError(f"{lake.uri} holds the imported set {lake.record.imported}. Give videos a lake of their own.")
     if not sources and command != "score":
         raise UsageError("Name at least one source: a file, a folder or an s3:// prefix.")
-    record = RunRecord(None, command, [canonical_uri(source) for source in sources], settings.model_dump(mode="json"))
-    if not lake.exists or settings.dry_run:  # A mistake in the first command then leaves nothing behind.
+    record = RunRecord(None, command, [canonical_uri(source) for source in sources], settings.values())
+    if not lake.exists or settings.sources.dry_run:  # A mistake in the first command then leaves nothing behind.
         versions, plan = _plan(lake, settings, record)
-        if settings.dry_run:
+        if settings.sources.dry_run:
             return _rehearsed(record, plan)
     is_planned = not lake.exists
-    with Publisher(lake, settings.lease) as publisher:
+    with Publisher(lake, settings.run.lease) as publisher:
         record.run_id = publisher.run_id
         try:
             record.save(lake.store)
             if not is_planned or len(lake.read("videos", ["video_id"])):
                 versions, plan = _plan(lake, settings, record)
             _carry_out(lake, publisher, versions, plan, record)
-            record.status, record.exit_code = "done", TOO_MANY_FAILED if record.failed > settings.max_failed else 0
+            record.status, record.exit_code = "done", TOO_MANY_FAILED if record.failed > settings.run.max_failed else 0
         except Exception as error:
             record.status, record.error = "failed", str(error) if isinstance(error, SizzleError) else repr(error)
             record.exit_code = getattr(error, "exit_code", 1)
@@ -82,7 +82,9 @@ def _plan(lake: Lake, settings: Settings, record: RunRecord) -> tuple[Versions, 
         else:
             listing = list_sources(record.sources, lake.uri, settings)
             videos = lake.read("videos")
-            incomplete = _incomplete(FeatureStore(lake.store, versions.spaces), videos) if settings.retry_failed else ()
+            incomplete = (
+                _incomplete(FeatureStore(lake.store, versions.spaces), videos) if settings.sources.retry_failed else ()
+            )
             plan = plan_run(listing, videos, versions, scoring=record.command == "run", incomplete=incomplete)
             record.passed_over = dict(listing.passed_over + Counter({"left out by the settings": plan.filtered}))
     if record.command != "extract":
@@ -124,7 +126,7 @@ def _carry_out(lake: Lake, publisher: Publisher, versions: Versions, plan: Plan,
             work = Work(lake, versions, plan, record)
     # Settings are remembered only now that their weights are known to be there.
     lake.update_record(
-        settings=lake.record.settings | versions.settings.of(*EXTRACTION, *SCORING), spaces=versions.spaces
+        settings=lake.record.settings | versions.settings.values(*EXTRACTION, *SCORING), spaces=versions.spaces
     )
     for task, why in plan.to_defer:
         ledger.add(Result(task.file.video_id, setback=Setback("deferred", why)))

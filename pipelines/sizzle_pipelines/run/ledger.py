@@ -58,7 +58,7 @@ class Ledger:
             self._settled.add(result.video_id)
             self._waiting.append(result)
             self._waiting_rows += sum(map(len, result.tables.values()))
-        is_due = time.monotonic() - self._published_at > self._versions.settings.publish_every
+        is_due = time.monotonic() - self._published_at > self._versions.settings.run.publish_every
         if is_due or len(self._waiting) >= MAX_BATCH_VIDEOS or self._waiting_rows >= MAX_BATCH_ROWS:
             self.publish()
 

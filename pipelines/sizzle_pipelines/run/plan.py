@@ -84,7 +84,7 @@ def plan_run(
     for file in listing.files.values():
         entry, previous = file.entry, known.get(file.video_id)
         twins = by_version.get((entry.size_bytes, entry.version), [])
-        if not is_selected(file.name, settings) or _is_too_old(file, previous, twins, settings):
+        if not is_selected(file.name, settings.sources) or _is_too_old(file, previous, twins, settings.sources):
             plan.filtered += 1
         elif previous and file.video_id not in incomplete and _needs_no_reading(file, previous, versions):
             if scoring and previous["status"] != "failed" and not versions.has_settings_of(previous):
@@ -100,14 +100,14 @@ def plan_run(
                 Namesake(whole(row["index"]), is_new and row["has_vanished"]) for row in alike if row is not previous
             )
             task = Task(file, previous and whole(previous["index"]), tuple(namesakes))
-            if why := _reason_to_wait(file, settings):
+            if why := _reason_to_wait(file, settings.sources):
                 plan.to_defer.append((task, why))
             else:
                 plan.to_read.append(task)
     plan.to_read.sort(key=lambda task: task.file.entry.modified_at, reverse=True)
-    if settings.prune:
+    if settings.sources.prune:
         gone = (row for rows in vanished.values() for row in rows)
-        plan.to_prune = [whole(row["index"]) for row in gone if _may_be_pruned(row, listing, settings)]
+        plan.to_prune = [whole(row["index"]) for row in gone if _may_be_pruned(row, listing, settings.sources)]
     return plan
 
 
@@ -141,7 +141,7 @@ def _needs_no_reading(file: SourceFile, video: Row, versions: Versions) -> bool:
     if not is_unchanged(file, video) or video["retry"]:
         return False
     if video["status"] == "failed":
-        return not versions.settings.retry_failed
+        return not versions.settings.sources.retry_failed
     return video["status"] in USABLE_STATUSES and video["features_version"] == versions.features(file.sidecar)
 
 

@@ -19,7 +19,7 @@ from sizzle_pipelines.run.plan import Task
 from sizzle_pipelines.run.results import Result, blaming_the_video
 from sizzle_pipelines.run.sources import SourceFile
 from sizzle_pipelines.run.staging import NOT_BEGUN, Progress, Staging
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def open_file(settings: Settings, file: SourceFile) -> Job:
         except OSError as error:
             raise StorageError(f"The file could not be read: {error.strerror}.") from error
         with open_container(stream) as (container, _):
-            media = probe(container, settings.audio_tracks)
+            media = probe(container, settings.features.audio_tracks)
             keyframes_s = keyframe_times_s(container, media)
             has_text = bool(container.streams.subtitles)
         try:
@@ -98,11 +98,16 @@ def open_file(settings: Settings, file: SourceFile) -> Job:
         try:
             if has_text and not cues:
                 with open_container(stream) as (container, _):
-                    cues = embedded_cues(container, media.origin_s, settings)
+                    cues = embedded_cues(container, media.origin_s, settings.words)
         except UsageError as error:
             remark = remark or f"Its subtitles were not used: {error}"
     return Job(
-        file, content_id, media, cues, remark, entry_windows(keyframes_s, media.claimed_s, Grid(settings.clip_s))
+        file,
+        content_id,
+        media,
+        cues,
+        remark,
+        entry_windows(keyframes_s, media.claimed_s, Grid(settings.features.clip_s)),
     )
 
 

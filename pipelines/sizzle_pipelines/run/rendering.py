@@ -56,7 +56,7 @@ class Renderer:
             return self._store.delete([path])
         with self._draft_of(path) as draft, self._source() as file:
             cuts_s = sorted((each.start_s, each.end_s) for each in highlights)
-            write_video_reel(draft, file, cuts_s, self._settings.audio_tracks, self._progress)
+            write_video_reel(draft, file, cuts_s, self._settings.features.audio_tracks, self._progress)
 
     @contextmanager
     def _draft_of(self, path: str) -> Iterator[Path]:
@@ -82,10 +82,10 @@ class Renderer:
         if staging and (staged := StagedSound(staging, grid.window_s, grid.window_count(features.duration_s))).is_whole:
             yield staged.read
             return
-        with self._source() as file, open_sound(file, self._settings.audio_tracks, self._progress) as sound:
+        with self._source() as file, open_sound(file, self._settings.features.audio_tracks, self._progress) as sound:
             yield sound.read
 
     @contextmanager
     def _source(self) -> Iterator[BinaryIO]:
-        with blaming_the_video(), open_source(self._video, self._settings.storage_patience) as file:
+        with blaming_the_video(), open_source(self._video, self._settings.storage.storage_patience) as file:
             yield file

@@ -30,7 +30,7 @@ class ScoreStage:
         assert scoring
         folders = (model.unpack() if model else None for model in (scoring.model, scoring.saliency_model))
         try:
-            return Scorer(scoring.label_free, settings, settings).with_models(*folders)
+            return Scorer(scoring.label_free, settings.highlights, settings.summaries).with_models(*folders)
         except SizzleError:
             raise
         except Exception as error:  # It would otherwise be taken for a fault of each video in turn.
@@ -83,7 +83,7 @@ class ScoreStage:
             uris = renderer.summaries(
                 moments.summaries, features, piece.job.staging(self._features) if piece.job else None
             )
-            if self._context.settings.reels:
+            if self._context.settings.reel.reels:
                 renderer.reel(moments.highlights)
             result.tables = scored_tables(result.video, moments, features.words, uris)
             result.cue_spread = moments.cue_spread
@@ -120,8 +120,8 @@ class ScoreStage:
                 name: getattr(media, name)
                 for name in ("has_video", "has_audio", "width", "height", "frame_rate", "start_timecode")
             },
-            "visual_encoder": context.settings.visual_encoder,
-            "audio_encoder": context.settings.audio_encoder,
+            "visual_encoder": context.settings.features.visual_encoder,
+            "audio_encoder": context.settings.features.audio_encoder,
             "visual_space": store.spaces.visual,
             "audio_space": store.spaces.audio,
         }

@@ -11,7 +11,7 @@ from sizzle.errors import StorageError, UnavailableError, UsageError
 from sizzle.lake.ids import video_id_of
 from sizzle.lake.storage import Entry, Store, canonical_uri, open_store
 from sizzle.text.subtitles import SUBTITLE_SUFFIXES, choose_sidecar
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.settings.run import SourceSettings
 
 log = logging.getLogger(__name__)
@@ -132,7 +132,7 @@ def list_sources(sources: Iterable[str | Path], lake_uri: str | None, settings: 
             raise UsageError(f"The source {uri} is the lake or lies in it. Give the lake a folder of its own.")
         if not _is_utf8(uri):
             raise UsageError(f"The name of the source {uri!a} is not UTF-8. Rename it.")
-        store, entries, only = _open(uri, settings.storage_patience, errors := list[str]())
+        store, entries, only = _open(uri, settings.storage.storage_patience, errors := list[str]())
         errors = [error for error in errors if not _is_hidden(error.partition(uri)[2].rpartition(":")[0])]
         found = list(_videos(store, entries, only, f"{lake_uri}/", listing.passed_over, settings))
         if errors and not entries:
@@ -195,7 +195,7 @@ def _videos(
             videos.append(entry)
     for entry in videos:
         near = subtitles.get(_stem(entry.path))
-        sidecar = near.get(choose_sidecar(entry.path, near, settings) or "") if near else None
+        sidecar = near.get(choose_sidecar(entry.path, near, settings.words) or "") if near else None
         yield SourceFile(video_id_of(store.uri_of(entry.path)), store, entry, sidecar)
 
 

@@ -12,7 +12,7 @@ from sizzle.lake.schemas import Row
 from sizzle.lake.storage import Entry
 from sizzle.spaces import spaces_of
 from sizzle_pipelines.registry.models import LABEL_FREE, ResolvedModel, resolve
-from sizzle_pipelines.settings.layers import EXTRACTION, SCORING, Settings
+from sizzle_pipelines.settings.groups import EXTRACTION, SCORING, Settings
 
 LABEL_FREE_VERSION = 1  # Raise it with anything that changes label-free scores or summaries.
 
@@ -26,7 +26,7 @@ class Versions:
 
     @cached_property
     def _features(self) -> str:
-        return digest(str(self.spaces), self.settings.audio_tracks)
+        return digest(str(self.spaces), self.settings.features.audio_tracks)
 
     def features(self, sidecar: Entry | None) -> str:
         """The same through whichever source the file is found."""
@@ -37,8 +37,8 @@ class Versions:
     @cached_property
     def model_name(self) -> str:
         """Label-free scores compare only where the encoders and prompts are the same, so those are in the name."""
-        prompts = f"-{digest(self.settings.prompts, length=6)}" if self.settings.prompts else ""
-        encoders = f"{self.settings.visual_encoder}-{self.settings.audio_encoder}"
+        prompts = f"-{digest(self.settings.highlights.prompts, length=6)}" if self.settings.highlights.prompts else ""
+        encoders = f"{self.settings.features.visual_encoder}-{self.settings.features.audio_encoder}"
         return self.model.name if self.model else f"{LABEL_FREE}/{LABEL_FREE_VERSION}-{encoders}{prompts}"
 
     @property
@@ -49,7 +49,7 @@ class Versions:
     def scoring(self) -> str:
         """A hash of the settings, a dash, and a hash of the models."""
         models = [model.key if model else LABEL_FREE_VERSION for model in (self.model, self.saliency_model)]
-        return f"{digest(self.settings.of(*SCORING))}-{digest(models)}"
+        return f"{digest(self.settings.values(*SCORING))}-{digest(models)}"
 
     def model_folders(self) -> list[Path | None]:
         """Of the highlight model and the saliency model, fetched if need be."""
@@ -60,21 +60,24 @@ class Versions:
 
 
 def check_prompts(settings: Settings) -> None:
-    if settings.prompts and settings.visual_encoder != "xclip":
+    if settings.highlights.prompts and settings.features.visual_encoder != "xclip":
         raise UsageError("Prompts need X-CLIP's features. Remove them, or use --visual-encoder xclip.")
 
 
 def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
     """Resolves the models, and refuses one that was trained on other features."""
-    spaces = lake.spaces if command == "score" else spaces_of(settings, settings)
+    spaces = lake.spaces if command == "score" else spaces_of(settings.features, settings.words)
     if command == "extract":
         return Versions(settings, spaces)
     if command == "score" and any(
-        lake.record.settings.get(key) != value for key, value in settings.of(*EXTRACTION).items()
+        lake.record.settings.get(key) != value for key, value in settings.values(*EXTRACTION).items()
     ):
         raise UsageError("`score` uses the stored features, but the settings ask for others. Use `sizzle run`.")
     check_prompts(settings)
-    models = [resolve(lake, "highlights", settings.model), resolve(lake, "saliency", settings.saliency_model)]
+    models = [
+        resolve(lake, "highlights", settings.models.model),
+        resolve(lake, "saliency", settings.models.saliency_model),
+    ]
     for model in filter(None, models):
         model.check_spaces(spaces)
     return Versions(settings, spaces, *models)

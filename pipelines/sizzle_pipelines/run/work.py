@@ -37,24 +37,26 @@ class Work:
         self._settings = settings = versions.settings
         self._progress, self._outages = Progress(len(plan.to_read) + len(plan.to_score)), 0
         self._finished: set[str] = set()
-        self._method = Method(settings, settings, settings)
+        self._method = Method(settings.features, settings.speed, settings.words)
         if plan.to_read:
             self._method.fetch_weights()
-        self._label_free = label_free_scorer(settings) if record.command != "extract" else None
+        self._label_free = (
+            label_free_scorer(settings.features, settings.highlights) if record.command != "extract" else None
+        )
         self._model_folders = versions.model_folders()
 
     def do(self, ledger: Ledger) -> None:
-        plan, is_joined = self._plan, bool(cluster_address(self._settings))
+        plan, is_joined = self._plan, bool(cluster_address(self._settings.cluster))
         stored_s = sum(row["duration_s"] + 60 for row in plan.to_score)  # Each video also has a fixed cost.
         self._progress.expect(len(plan.to_score), stored_s - 60 * len(plan.to_score))
-        if not plan.to_read and not is_joined and stored_s < IN_PROCESS_MEDIA_S and not self._settings.reels:
+        if not plan.to_read and not is_joined and stored_s < IN_PROCESS_MEDIA_S and not self._settings.reel.reels:
             from sizzle_pipelines.run.score_stage import ScoreStage
 
             with self._record.timing("score"):
                 stage = ScoreStage(replace(self._context(to_other_nodes=False), is_driver=True))
                 return self._take(map(stage, _stored_pieces(plan.to_score)), ledger)
         # After an error, a Ray Data stream that was left open would hang the process as it exits.
-        with ray_session(self._settings), closing(self._on_ray(is_joined)) as results:
+        with ray_session(self._settings.cluster), closing(self._on_ray(is_joined)) as results:
             self._record.ray_logs = str(ray_log_folder())
             self._take(results, ledger)
 
@@ -66,7 +68,9 @@ class Work:
         if self._label_free:
             model, saliency_model = map(ship, self._model_folders)
             scoring = Scoring(self._label_free, versions.model_name, versions.summary_model_name, model, saliency_model)
-        deadline = None if settings.max_runtime is None else record.started_at.timestamp() + settings.max_runtime
+        deadline = (
+            None if settings.run.max_runtime is None else record.started_at.timestamp() + settings.run.max_runtime
+        )
         features = FeatureStore(self._lake.store, versions.spaces)
         return Context(str(record.run_id), settings, features, scoring, deadline)
 
@@ -91,7 +95,7 @@ class Work:
         while taken := list(itertools.islice(queue, ROUND_VIDEOS_PER_CPU * dataflow.usable_cpus(context))):
             # When a worker dies just after it has answered, Ray runs its piece again and drops the second answer.
             # That one may have finished a video, which then comes round once more and is found to be nearly done.
-            for _ in range(self._settings.attempts):
+            for _ in range(self._settings.run.attempts):
                 if context.is_out_of_time:
                     return
                 if taken:

@@ -1,4 +1,4 @@
-"""All settings in one typed model. Flags override variables, then the settings file, the lake and the defaults."""
+"""Where settings come from. Flags override variables, then the settings file, the lake and the defaults."""
 
 import difflib
 import json
@@ -11,51 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from sizzle.encoders.settings import FeatureSettings, SpeedSettings
 from sizzle.errors import UsageError
-from sizzle.highlights.recipe import RecipeSettings
-from sizzle.highlights.settings import HighlightSettings
-from sizzle.options import Options
-from sizzle.summary.settings import SummarySettings
-from sizzle.text.settings import SpeechSettings
-from sizzle_pipelines.settings.run import (
-    ClusterSettings,
-    ReelSettings,
-    RunSettings,
-    ScoreSettings,
-    SourceSettings,
-    StorageSettings,
-)
-from sizzle_pipelines.settings.training import TrainSettings
+from sizzle_pipelines.settings.groups import FIELDS, Settings
+from sizzle_pipelines.settings.run import StorageSettings
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake
 
 MAX_FILE_BYTES = 1 << 20
 OTHER_VARIABLES = ("SIZZLE_CACHE", "SIZZLE_TEST_DATA")
-# The settings that decide what a lake holds. It remembers them.
-EXTRACTION: tuple[type[Options], ...] = (FeatureSettings, SpeechSettings)
-SCORING: tuple[type[Options], ...] = (HighlightSettings, SummarySettings, ReelSettings)
-
-
-class Settings(
-    FeatureSettings,
-    SpeedSettings,
-    SpeechSettings,
-    HighlightSettings,
-    SummarySettings,
-    ReelSettings,
-    ScoreSettings,
-    SourceSettings,
-    RunSettings,
-    ClusterSettings,
-    StorageSettings,
-    RecipeSettings,
-    TrainSettings,
-):
-    def of(self, *groups: type[Options]) -> dict[str, Any]:
-        """The values of these groups, as JSON has them."""
-        return self.model_dump(mode="json", include={key for group in groups for key in group.model_fields})
 
 
 def load_settings(
@@ -70,11 +34,11 @@ def load_settings(
     values, origins = {}, {}
     for origin, layer in layers.items():
         for key, value in layer.items():
-            if key not in Settings.model_fields:
+            if key not in FIELDS:
                 raise UsageError(f"Unknown setting {key!r} in {origin}. The nearest is {_nearest(key)!r}.")
             values[key], origins[key] = _shaped(key, value), origin
     try:
-        return Settings(**values)
+        return Settings.of(**values)
     except ValidationError as error:
         problems = []
         for problem in error.errors():
@@ -90,17 +54,17 @@ def open_with_settings(
     from sizzle.lake.lake import Lake
 
     patience = {key: value for key, value in flags.items() if key in StorageSettings.model_fields}
-    lake = Lake(location, create=create, patience_s=load_settings(patience, config).storage_patience)
+    lake = Lake(location, create=create, patience_s=load_settings(patience, config).storage.storage_patience)
     return lake, load_settings(flags, config, lake.record.settings)
 
 
 def _nearest(key: str) -> str:
-    return difflib.get_close_matches(key, Settings.model_fields, n=1, cutoff=0)[0]
+    return difflib.get_close_matches(key, FIELDS, n=1, cutoff=0)[0]
 
 
 def _shaped(key: str, value: Any) -> Any:
     """A single value where a list is wanted is a list of one. Numbers may also be listed with commas."""
-    annotation = Settings.model_fields[key].annotation
+    annotation = FIELDS[key].annotation
     if isinstance(value, bool) and "bool" not in str(annotation):  # It would pass for 0 or 1.
         return str(value).lower()
     if value is None or tuple not in map(typing.get_origin, (annotation, *typing.get_args(annotation))):
@@ -133,7 +97,7 @@ def _read_file(path: Path) -> dict[str, Any]:
     if len(values) < len(table):
         raise UsageError(f"{path} gives one setting twice, in different spellings.")
     for key, value in values.items():
-        if isinstance(value, dict) and key not in Settings.model_fields:
+        if isinstance(value, dict) and key not in FIELDS:
             raise UsageError(f"{path} has a section [{key}]. Settings have no sections: remove that line.")
     return values
 
@@ -142,7 +106,7 @@ def _read_variables() -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, text in os.environ.items():
         if name.startswith("SIZZLE_") and name not in OTHER_VARIABLES and text:
-            if (key := name.removeprefix("SIZZLE_").lower()) not in Settings.model_fields:
+            if (key := name.removeprefix("SIZZLE_").lower()) not in FIELDS:
                 if "_PORT" in name or "_SERVICE_HOST" in name:  # Kubernetes sets these for a service named sizzle.
                     continue
                 raise UsageError(f"Unknown setting {name}. The nearest is SIZZLE_{_nearest(key).upper()}.")

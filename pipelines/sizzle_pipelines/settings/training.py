@@ -43,7 +43,3 @@ class SweepSettings(Options):
     trial_cpus: int = Field(1, ge=1, description="CPUs for each trial.")
     trial_gpus: float = Field(0, ge=0, le=1, description="The share of a GPU for each trial, such as 0.25.")
     search: dict[str, Range | Choices] = Field({}, description="The settings to search, each a range or a list.")
-
-
-class TrainSettings(TaskSettings, FitSettings, SweepSettings):
-    pass

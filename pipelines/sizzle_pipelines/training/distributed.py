@@ -40,9 +40,9 @@ def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> Hig
     """Needs a Ray session. `on_epoch` is called in this process, once for each epoch."""
     log_ray_to_file()
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")  # Each epoch's report waits for one.
-    if not cluster_address(job.settings):  # It would be one more process, with nothing to watch.
+    if not cluster_address(job.settings.cluster):  # It would be one more process, with nothing to watch.
         os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
-    batch, workers = job.settings.resolved_recipe().batch_videos, job.settings.workers
+    batch, workers = job.settings.learning.resolved_recipe().batch_videos, job.settings.fit.workers
     if batch % workers:
         log.info("Workers take equal shares, so an update is on %d videos, not %d.", batch + -batch % workers, batch)
     scaling, cpus = _scaling(job)
@@ -76,7 +76,7 @@ def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> Hig
 
 def _scaling(job: Job) -> tuple[ScalingConfig, float]:
     """As many workers as were asked for, or as still fit once a node is gone; and the CPUs of each."""
-    wanted, device = job.settings.workers, job.settings.train_device
+    wanted, device = job.settings.fit.workers, job.settings.fit.train_device
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     gpus = int(sum(node.get("GPU", 0) for node in nodes))
     use_gpu = device == "cuda" or (device == "auto" and gpus > 0)
@@ -112,7 +112,7 @@ def _work(config: dict[str, Any]) -> None:
     if together:
         torch.distributed.all_gather_object(places, here)
 
-    videos = Cached(job.read_with_ray_data, job.settings.train_cache_mb)
+    videos = Cached(job.read_with_ray_data, job.settings.fit.train_cache_mb)
     videos.fill(range(len(job.videos)))  # Over the epochs, shuffling brings every video to every worker.
     fitting = Fitting(job, videos, workers)
     curve: list[Point] = []

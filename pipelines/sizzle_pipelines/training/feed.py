@@ -11,7 +11,7 @@ from safetensors.numpy import load, save
 
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.features import KINDS, FeatureStore
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 
 if TYPE_CHECKING:
     from sizzle.highlights.label_free import LabelFreeScorer
@@ -36,7 +36,7 @@ class Job:
     def _label_free(self) -> "LabelFreeScorer":
         from sizzle.highlights.label_free import label_free_scorer
 
-        return label_free_scorer(self.settings)
+        return label_free_scorer(self.settings.features, self.settings.highlights)
 
     def arrays(self, position: int) -> Arrays:
         video, spaces = self.videos[position], self.features.spaces

@@ -35,7 +35,7 @@ class Fitting:
 
     def __init__(self, job: Job, read: Read, workers: Workers) -> None:
         self._job, self._read, self._workers = job, read, workers
-        self.trainer = Trainer(job.settings, Examples(job, read, self._share(range(job.n_train))), workers)
+        self.trainer = Trainer(job.settings.learning, Examples(job, read, self._share(range(job.n_train))), workers)
 
     def step(self) -> Point:
         order = self.trainer.shuffled(range(self._job.n_train))

@@ -18,7 +18,7 @@ from sizzle.lake.features import KINDS, Kind, VideoFeatures
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.cluster.session import cluster_address, ray_session
 from sizzle_pipelines.registry.models import LABEL_FREE, spaces_for
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.dataset import Splits
 from sizzle_pipelines.training.feed import Cached, Job
 from sizzle_pipelines.training.fitting import Examples, Fitting, Point
@@ -40,7 +40,7 @@ class HighlightTask:
 
     def __init__(self, lake: Lake, settings: Settings) -> None:
         self._lake, self._settings, self._clip_s = lake, settings, lake.spaces.clip_s
-        self._recipe = settings.resolved_recipe()
+        self._recipe = settings.learning.resolved_recipe()
         self.baseline = "ridge regression" if lake.record.imported else LABEL_FREE
         self.needs_labels = self._recipe.needs_labels
 
@@ -50,7 +50,7 @@ class HighlightTask:
 
     def parameters(self) -> dict[str, Any]:
         values = self._recipe.model_dump(mode="json")
-        return {"recipe": values.pop("name"), **values, "workers": self._settings.workers}
+        return {"recipe": values.pop("name"), **values, "workers": self._settings.fit.workers}
 
     def job(self, splits: Splits) -> Job:
         return Job(self._lake.features, self._settings, [*splits.train, *splits.validation], len(splits.train))
@@ -61,12 +61,12 @@ class HighlightTask:
             log.info("Epoch %d of %d: loss %.4g%s", point["epoch"], self._recipe.epochs, point["loss"], judged)
             run.log_metrics([point])
 
-        if self._settings.workers == 1 and not cluster_address(self._settings):
+        if self._settings.fit.workers == 1 and not cluster_address(self._settings.cluster):
             model = self._fit_here(self.job(splits), on_epoch)
         else:
             from sizzle_pipelines.training.distributed import fit_on_ray
 
-            with ray_session(self._settings):
+            with ray_session(self._settings.cluster):
                 model = fit_on_ray(self._lake, self.job(splits), on_epoch)
         model.spaces.update(spaces_for("highlights", self._lake.spaces))
         model.save(files)
@@ -75,13 +75,13 @@ class HighlightTask:
         return Fitted(inputs, {"score": ("float64", (-1,))})
 
     def _fit_here(self, job: Job, on_epoch: Callable[[Point], object]) -> HighlightModel:
-        device = self._settings.train_device
+        device = self._settings.fit.train_device
         if device == "cuda" and not torch.cuda.is_available():
             raise UsageError("--train-device cuda needs a GPU, and torch finds none.")
-        if self._settings.cpus:
-            torch.set_num_threads(self._settings.cpus)
+        if self._settings.cluster.cpus:
+            torch.set_num_threads(self._settings.cluster.cpus)
         workers = Workers(device="cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
-        fitting = Fitting(job, Cached(job.read_here, self._settings.train_cache_mb), workers)
+        fitting = Fitting(job, Cached(job.read_here, self._settings.fit.train_cache_mb), workers)
         while not fitting.trainer.done:
             on_epoch(fitting.step())
         return fitting.trainer.model()
@@ -108,7 +108,7 @@ class HighlightTask:
             return self._score(videos, lambda one: ridge.score(one.visual_embeddings, one.audio_embeddings))
         from sizzle.highlights.label_free import label_free_scorer
 
-        return self._score(videos, label_free_scorer(self._settings).score, KINDS)
+        return self._score(videos, label_free_scorer(self._settings.features, self._settings.highlights).score, KINDS)
 
     def score_random(self, videos: Sequence[LabelledVideo]) -> list[Score]:
         generator, means = np.random.default_rng(0), []

@@ -18,7 +18,7 @@ from sizzle.summary.examples import Layer, SaliencyExample
 from sizzle.summary.fusion import Confidences, Fusion, label_free_confidences
 from sizzle.summary.text_knn import COLUMNS
 from sizzle_pipelines.registry.models import LABEL_FREE
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.dataset import Splits
 from sizzle_pipelines.training.scorecard import Score, by_category
 from sizzle_pipelines.training.task import Fitted
@@ -39,9 +39,9 @@ class SaliencyTask:
         return video.row["has_audio"]
 
     def parameters(self) -> dict[str, Any]:
-        fusion = Fusion().overridden_by(self._settings)
+        fusion = Fusion().overridden_by(self._settings.summaries)
         return {
-            "saliency_neighbours": self._settings.saliency_neighbours,
+            "saliency_neighbours": self._settings.summaries.saliency_neighbours,
             "summary_text_weight": fusion.text_weight,
             "summary_median_s": fusion.median_s,
         }
@@ -61,7 +61,7 @@ class SaliencyTask:
         from sizzle_pipelines.training.plots import plot_roc
 
         examples = self.examples(splits.train)
-        classifier = SaliencyClassifier.fit(examples, self._settings)
+        classifier = SaliencyClassifier.fit(examples, self._settings.summaries)
         classifier.save(files)
         curves = {}
         if len({video.group or video.content_id for video in splits.train}) > 1:
@@ -83,7 +83,7 @@ class SaliencyTask:
     def score_baseline(self, splits: Splits, videos: Sequence[LabelledVideo]) -> list[Score]:
         examples = self.examples(videos)
         confidences = [label_free_confidences(one.perceptual, one.words) for one in examples]
-        return _scores(videos, examples, confidences, Fusion().overridden_by(self._settings))
+        return _scores(videos, examples, confidences, Fusion().overridden_by(self._settings.summaries))
 
     def score_random(self, videos: Sequence[LabelledVideo]) -> list[Score]:
         generator, examples = np.random.default_rng(0), self.examples(videos)

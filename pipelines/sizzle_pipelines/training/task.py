@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.dataset import Splits
 from sizzle_pipelines.training.scorecard import Score
 
@@ -47,7 +47,7 @@ class Task(Protocol):
 
 
 def task_of(lake: Lake, settings: Settings) -> Task:
-    if settings.task == "saliency":
+    if settings.target.task == "saliency":
         from sizzle_pipelines.training.saliency_task import SaliencyTask
 
         return SaliencyTask(lake, settings)

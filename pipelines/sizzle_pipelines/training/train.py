@@ -22,7 +22,7 @@ from sizzle_pipelines.registry.models import (
     resolve,
     spaces_for,
 )
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.dataset import Splits, labelled_splits, without_training_labels
 from sizzle_pipelines.training.promotion import Verdict, promote_if_better
 from sizzle_pipelines.training.scorecard import overall
@@ -53,16 +53,16 @@ def train(lake: Lake, settings: Settings) -> Trained:
     splits = checked_splits(lake, settings, task)
     from sizzle_pipelines.registry.tracking import open_experiment
 
-    with open_experiment(lake, settings.task) as experiment:
+    with open_experiment(lake, settings.target.task) as experiment:
         return train_in(experiment, settings, splits)
 
 
 def checked_splits(lake: Lake, settings: Settings, task: Task) -> Splits:
-    splits = labelled_splits(lake, task.takes, settings.category)
+    splits = labelled_splits(lake, task.takes, settings.fit.category)
     if task.needs_labels:
         splits.require_enough()
     else:
-        splits = without_training_labels(lake, splits, settings.category)
+        splits = without_training_labels(lake, splits, settings.fit.category)
     if len(labels := splits.labels):
         from sizzle_pipelines.gates.checks import check_labels
 
@@ -75,8 +75,8 @@ def train_in(experiment: "Experiment", settings: Settings, splits: Splits, sweep
     """`sweep` is the run of the search that chose the settings."""
     lake = experiment.address.lake
     task = task_of(lake, settings)
-    name = settings.recipe if settings.task == "highlights" else "knn"
-    run = experiment.start_run(f"{settings.task} {name}", sweep)
+    name = settings.learning.recipe if settings.target.task == "highlights" else "knn"
+    run = experiment.start_run(f"{settings.target.task} {name}", sweep)
     with run.running(), tempfile.TemporaryDirectory() as scratch:
         run.log_parameters(task.parameters() | describe_data(lake, settings, splits))
         files, logged = Path(scratch, FILES), Path(scratch, "logged")
@@ -95,16 +95,16 @@ def train_in(experiment: "Experiment", settings: Settings, splits: Splits, sweep
         (files / SEEN_FILE).write_text(json.dumps(seen))
         videos = [{"name": one.row["name"], "content_id": one.content_id, "split": one.split} for one in splits.videos]
         (logged / "videos.json").write_text(json.dumps(videos, indent=1))
-        _save_mlflow_model(logged / "model", settings.task, files, fitted)
+        _save_mlflow_model(logged / "model", settings.target.task, files, fitted)
         run.log_folder(logged)
 
-        tags = {SPACES_TAG: json.dumps(spaces_for(settings.task, lake.spaces)), METRICS_TAG: json.dumps(metrics)}
-        tags |= {RECIPE_TAG: name} | ({CATEGORY_TAG: settings.category} if settings.category else {})
-        model = resolve(lake, settings.task, str(experiment.register(run, settings.task, "model", tags)))
+        tags = {SPACES_TAG: json.dumps(spaces_for(settings.target.task, lake.spaces)), METRICS_TAG: json.dumps(metrics)}
+        tags |= {RECIPE_TAG: name} | ({CATEGORY_TAG: settings.fit.category} if settings.fit.category else {})
+        model = resolve(lake, settings.target.task, str(experiment.register(run, settings.target.task, "model", tags)))
         assert model is not None
         log.info("Registered %s.", model.name)
         verdict = (
-            promote_if_better(lake, task, model) if settings.promote else Verdict(False, "--promote was not given.")
+            promote_if_better(lake, task, model) if settings.fit.promote else Verdict(False, "--promote was not given.")
         )
         run.client.set_tag(run.run_id, "sizzle.promotion", verdict.reason)
     return Trained(model.name, model.uri, run.run_id, dict(splits.counts), metrics, verdict.promoted, verdict.reason)
@@ -112,11 +112,11 @@ def train_in(experiment: "Experiment", settings: Settings, splits: Splits, sweep
 
 def describe_data(lake: Lake, settings: Settings, splits: Splits) -> dict[str, object]:
     return {
-        "task": settings.task,
-        "category": settings.category,
+        "task": settings.target.task,
+        "category": settings.fit.category,
         "data_fingerprint": splits.fingerprint(),
         "sizzle_version": version("sizzle"),
-        **{f"{kind}_space": space for kind, space in spaces_for(settings.task, lake.spaces).items()},
+        **{f"{kind}_space": space for kind, space in spaces_for(settings.target.task, lake.spaces).items()},
         **{f"{split}_videos": count for split, count in splits.counts.items()},
     }
 

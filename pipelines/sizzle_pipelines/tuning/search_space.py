@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from sizzle.errors import UsageError
 from sizzle.highlights.recipe import RECIPES, RecipeSettings
 from sizzle.summary.settings import MEDIAN_S, TEXT_WEIGHT
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import FIELDS, Settings
 from sizzle_pipelines.settings.training import Range
 
 Values = dict[str, Any]  # Settings by key, as JSON has them.
@@ -38,7 +38,7 @@ PAPERS = {
     "highlights": RECIPES["paper"].model_dump(mode="json", include=set(DEFAULTS["highlights"])),
     "saliency": {
         "summary_text_weight": TEXT_WEIGHT,
-        "saliency_neighbours": Settings.model_fields["saliency_neighbours"].default,
+        "saliency_neighbours": FIELDS["saliency_neighbours"].default,
         "summary_median_s": MEDIAN_S,
     },
 }
@@ -52,15 +52,17 @@ class SearchSpace:
     @classmethod
     def of(cls, settings: Settings) -> "SearchSpace":
         """The settings file's `[search]` table, or else the default space less whatever has been given a value."""
-        if unknown := set(settings.search).difference(*SEARCHABLE.values()):
+        if unknown := set(settings.sweep.search).difference(*SEARCHABLE.values()):
             raise UsageError(
-                f"[search] cannot search {min(unknown)!r}. It takes {', '.join(SEARCHABLE[settings.task])}."
+                f"[search] cannot search {min(unknown)!r}. It takes {', '.join(SEARCHABLE[settings.target.task])}."
             )
-        given = {key: domain for key, domain in settings.search.items() if key in SEARCHABLE[settings.task]}
+        given = {
+            key: domain for key, domain in settings.sweep.search.items() if key in SEARCHABLE[settings.target.task]
+        }
         free = {
             key: domain
-            for key, domain in DEFAULTS[settings.task].items()
-            if getattr(settings, key) == Settings.model_fields[key].default
+            for key, domain in DEFAULTS[settings.target.task].items()
+            if settings.values()[key] == FIELDS[key].default
         }
         if not (given or free):
             raise UsageError("Every setting that would be searched has been given a value. Add a [search] table.")
@@ -77,7 +79,7 @@ class SearchSpace:
                 continue
             for value in extremes:
                 try:
-                    with_values(settings, {key: value})
+                    settings.changed(**{key: value})
                 except ValidationError as error:
                     raise UsageError(f"[search] {key} cannot be {value!r}: {error.errors()[0]['msg']}.") from None
 
@@ -88,7 +90,7 @@ class SearchSpace:
                 distributions[key] = CategoricalDistribution(range(len(domain)))
             elif key == "network_width":
                 distributions[key] = IntDistribution(int(domain.low), int(domain.high), step=8)
-            elif Settings.model_fields[key].annotation in (int, int | None):
+            elif FIELDS[key].annotation in (int, int | None):
                 distributions[key] = IntDistribution(int(domain.low), int(domain.high), domain.log)
             else:
                 for name in _WEIGHTS if key == "alpha" else [key]:
@@ -106,7 +108,3 @@ class SearchSpace:
             else:
                 values[key] = point[key] if isinstance(point[key], int) else float(f"{point[key]:.4g}")
         return values
-
-
-def with_values(settings: Settings, values: Values) -> Settings:
-    return Settings(**settings.model_dump(exclude_unset=True) | values)

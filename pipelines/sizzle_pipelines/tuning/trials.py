@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import ray
 from ray import tune
 
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.feed import Job
-from sizzle_pipelines.tuning.search_space import with_values
 
 if TYPE_CHECKING:
     from sizzle_pipelines.training.fitting import Fitting
@@ -33,12 +32,12 @@ class HighlightTrial(tune.Trainable):
         from sizzle_pipelines.training.fitting import Fitting
 
         if self._fitting is None:
-            settings = with_values(self._job.settings, self.config["settings"])
-            torch.set_num_threads(settings.trial_cpus)
+            settings = self._job.settings.changed(**self.config["settings"])
+            torch.set_num_threads(settings.sweep.trial_cpus)
             self._fitting = Fitting(
                 replace(self._job, settings=settings),
                 lambda positions: (self._arrays[position] for position in positions),
-                Workers(device="cuda" if settings.trial_gpus else "cpu"),
+                Workers(device="cuda" if settings.sweep.trial_gpus else "cpu"),
             )
         point = self._fitting.step()
         return {"score": point["validation_map"], "curves": point, "complete": self._fitting.trainer.done}
@@ -52,9 +51,9 @@ class SaliencyTrial(tune.Trainable):
 
         from sizzle.summary.classifier import SaliencyClassifier
 
-        faiss.omp_set_num_threads(settings.trial_cpus)
+        faiss.omp_set_num_threads(settings.sweep.trial_cpus)
         self._settings, self._validation = settings, validation
-        self._classifier = SaliencyClassifier.fit(train, settings)
+        self._classifier = SaliencyClassifier.fit(train, settings.summaries)
         self._confidences: dict[int, list[Any]] = {}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -63,10 +62,12 @@ class SaliencyTrial(tune.Trainable):
     def step(self) -> dict[str, Any]:
         from sizzle.summary.evaluation import evaluate
 
-        settings = with_values(self._settings, self.config["settings"])
-        if (k := settings.saliency_neighbours) not in self._confidences:
+        settings = self._settings.changed(**self.config["settings"])
+        if (k := settings.summaries.saliency_neighbours) not in self._confidences:
             classifier = replace(self._classifier, neighbours=k)
             self._confidences[k] = [classifier.confidences(one.perceptual, one.words) for one in self._validation]
-        roc = evaluate(self._validation, self._confidences[k], self._classifier.fusion.overridden_by(settings)).both
+        roc = evaluate(
+            self._validation, self._confidences[k], self._classifier.fusion.overridden_by(settings.summaries)
+        ).both
         assert roc is not None
         return {"score": roc.auc, "curves": {"validation_auc_both": roc.auc}, "complete": True}

@@ -12,13 +12,13 @@ from sizzle.highlights.recipe import RecipeSettings
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.cluster.session import log_ray_to_file, ray_session
 from sizzle_pipelines.registry.tracking import Experiment, Run, open_experiment
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.dataset import Splits
 from sizzle_pipelines.training.scratch import ray_scratch
 from sizzle_pipelines.training.task import Task, task_of
 from sizzle_pipelines.training.train import Trained, checked_splits, describe_data, train_in
 from sizzle_pipelines.tuning.journal import Journal, Trial
-from sizzle_pipelines.tuning.search_space import PAPERS, SEARCHABLE, SearchSpace, Values, with_values
+from sizzle_pipelines.tuning.search_space import PAPERS, SEARCHABLE, SearchSpace, Values
 
 log = logging.getLogger(__name__)
 
@@ -48,27 +48,27 @@ def tune(lake: Lake, settings: Settings) -> Tuned:
         )
     shared = {key: value for key, value in task.parameters().items() if key != "workers"}
     described = {**describe_data(lake, settings, splits), "search": {k: str(v) for k, v in space.domains.items()}}
-    stem = f"sweeps/{settings.task}-{digest(shared, described, settings.seed)}"
+    stem = f"sweeps/{settings.target.task}-{digest(shared, described, settings.learning.seed)}"
     journal = Journal.open(lake.store, f"{stem}.json")
     if resumed := len(journal.trials):
-        log.info("Resuming: %d of %d trials are finished.", resumed, settings.trials)
+        log.info("Resuming: %d of %d trials are finished.", resumed, settings.sweep.trials)
 
-    with open_experiment(lake, settings.task) as experiment:
+    with open_experiment(lake, settings.target.task) as experiment:
         run = experiment.reopen_run(journal.mlflow_run_id) if journal.mlflow_run_id else None
         if not run:
-            run = experiment.start_run(f"{settings.task} sweep")
+            run = experiment.start_run(f"{settings.target.task} sweep")
             run.log_parameters(described)
             journal.mlflow_run_id = run.run_id
             journal.save()
         with run.running():
-            if resumed < settings.trials:
-                with ray_session(settings):
+            if resumed < settings.sweep.trials:
+                with ray_session(settings.cluster):
                     _search(experiment, run, journal, settings, task, splits, space)
             _, best = journal.ranked()[0]
             if best.score is None:
                 lake.store.delete([journal.path])  # So that the next attempt tries them again.
                 raise SizzleError(f"Every trial failed. The first said: {best.error}")
-            winner = with_values(settings, best.settings)
+            winner = settings.changed(**best.settings)
             text = _as_toml(winner)
             lake.store.write(f"{stem}.toml", text.encode())
             run.client.log_text(run.run_id, text, "settings.toml")
@@ -91,7 +91,7 @@ def _search(
         journal.save()
         number = len(journal.trials)
         outcome = trial.error if trial.score is None else f"{task.metric_label} {trial.score:.4f}"
-        log.info("Trial %d of %d %s: %s", number, settings.trials, trial.status, outcome)
+        log.info("Trial %d of %d %s: %s", number, settings.sweep.trials, trial.status, outcome)
         child = experiment.start_run(f"trial {number}", run, started_s)
         child.log_parameters(task.parameters() | trial.settings | {"origin": trial.origin})
         child.log_metrics(curves)
@@ -105,7 +105,9 @@ def _search(
     from sizzle_pipelines.tuning.sweep import run_trials
 
     log_ray_to_file()
-    needs = {"CPU": settings.trial_cpus} | ({"GPU": settings.trial_gpus} if settings.trial_gpus else {})
+    needs = {"CPU": settings.sweep.trial_cpus} | (
+        {"GPU": settings.sweep.trial_gpus} if settings.sweep.trial_gpus else {}
+    )
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     at_once = int(sum(min(node.get(kind, 0) // amount for kind, amount in needs.items()) for node in nodes))
     if not at_once:
@@ -117,17 +119,17 @@ def _search(
             _fixed_trials(settings, task, space),
             list(journal.trials),
             on_trial,
-            count=settings.trials - len(journal.trials),
+            count=settings.sweep.trials - len(journal.trials),
             at_once=at_once,
             epochs=task.parameters().get("epochs", 1),
-            seed=settings.seed,
+            seed=settings.learning.seed,
             run_config=scratch.run_config,
         )
 
 
 def _fixed_trials(settings: Settings, task: Task, space: SearchSpace) -> dict[str, Values]:
     """The paper's values, and those that `train` would use, so that the winner is no worse than either."""
-    paper = PAPERS[settings.task]
+    paper = PAPERS[settings.target.task]
     own = {key: task.parameters()[key] for key in [*space.domains, *paper]}
     return {"paper": paper} | ({} if own == own | paper else {"default": own})
 
@@ -138,7 +140,7 @@ def _trainable(task: Any, settings: Settings, splits: Splits) -> Any:
 
     from sizzle_pipelines.tuning.trials import HighlightTrial, SaliencyTrial
 
-    if settings.task == "saliency":
+    if settings.target.task == "saliency":
         train, validation = task.examples(splits.train), task.examples(splits.validation)
         return ray.tune.with_parameters(SaliencyTrial, settings=settings, train=train, validation=validation)
     job = task.job(splits)
@@ -148,6 +150,7 @@ def _trainable(task: Any, settings: Settings, splits: Splits) -> Any:
 
 def _as_toml(settings: Settings) -> str:
     """Numbers, text, truth values and lists of them are written in TOML as in JSON."""
-    keys = RecipeSettings.model_fields if settings.task == "highlights" else SEARCHABLE["saliency"]
-    values = settings.model_dump(mode="json", include={"task", "category", *keys}, exclude_none=True)
+    keys = RecipeSettings.model_fields if settings.target.task == "highlights" else SEARCHABLE["saliency"]
+    wanted = {"task", "category", *keys}
+    values = {key: value for key, value in settings.values().items() if key in wanted and value is not None}
     return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())

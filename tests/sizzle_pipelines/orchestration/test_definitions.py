@@ -15,7 +15,8 @@ from sizzle.lake.parquet import to_parquet
 from sizzle.lake.publishing import Publisher
 from sizzle_pipelines.orchestration.definitions import build_definitions
 from sizzle_pipelines.orchestration.deployment import Deployment
-from sizzle_pipelines.settings.layers import EXTRACTION, load_settings
+from sizzle_pipelines.settings.groups import EXTRACTION
+from sizzle_pipelines.settings.layers import load_settings
 
 SETTINGS = """
 visual_encoder = "resnet18"
@@ -42,7 +43,7 @@ def deployment(tmp_path, monkeypatch):
 
 def plant(deployment, count=2, labelled=False):
     lake = planted_lake(deployment.lake, count, labelled=labelled)
-    lake.update_record(settings=load_settings(tomllib.loads(SETTINGS)).of(*EXTRACTION))
+    lake.update_record(settings=load_settings(tomllib.loads(SETTINGS)).values(*EXTRACTION))
     return lake
 
 

@@ -13,7 +13,7 @@ from sizzle.labels.store import add_labels
 from sizzle.summary.classifier import SaliencyClassifier
 from sizzle_pipelines.cluster.session import ray_session
 from sizzle_pipelines.registry.models import resolve
-from sizzle_pipelines.settings.layers import Settings
+from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.tuning.journal import Journal, Trial
 from sizzle_pipelines.tuning.search_space import SearchSpace
 
@@ -22,7 +22,7 @@ SMALL = ("--network-width", 16, "--epochs", 4)
 
 @pytest.fixture(scope="module")
 def one_ray():
-    with ray_session(Settings(ray_address="local", cpus=1)):
+    with ray_session(Settings.of(ray_address="local", cpus=1).cluster):
         yield
 
 
@@ -114,7 +114,7 @@ def test_a_stopped_trial_never_outranks_a_complete_one():
 
 
 def test_a_setting_that_is_given_is_not_searched():
-    assert set(SearchSpace.of(Settings()).domains) - set(SearchSpace.of(Settings(w_p=2)).domains) == {"w_p"}
+    assert set(SearchSpace.of(Settings.of()).domains) - set(SearchSpace.of(Settings.of(w_p=2)).domains) == {"w_p"}
 
 
 @pytest.mark.parametrize(
