@@ -7,7 +7,8 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from sizzle.encoders.encoder import Columns, Network, encoder_named
+from sizzle.encoders.batching import Encoders
+from sizzle.encoders.encoder import Columns, Prepared, encoder_named
 from sizzle.encoders.runtime import Runtime
 from sizzle.encoders.settings import FeatureSettings, SpeedSettings
 from sizzle.lake.features import Kind, vectors
@@ -21,7 +22,7 @@ from sizzle.text.cues import Cue
 from sizzle.text.settings import SpeechSettings
 from sizzle.timeline import Grid, frames_before
 
-Encode = Callable[[Window, Collection[Kind]], dict[Kind, Columns]]
+Encode = Callable[[Kind, Sequence[Prepared]], list[Columns]]
 
 
 @dataclass(frozen=True)
@@ -63,23 +64,6 @@ class Method:
         return folders | {kind: self.runtime.prepare(encoder_named(name)) for kind, name in self.encoders.items()}
 
 
-class Encoders:
-    """The two pretrained networks, each loaded when a window first needs it."""
-
-    def __init__(self, method: Method, folders: Mapping[Kind, Path], threads: int = 1) -> None:
-        self._method, self._folders, self._threads = method, folders, threads
-        self._networks: dict[Kind, Network] = {}
-
-    def encode(self, window: Window, kinds: Collection[Kind]) -> dict[Kind, Columns]:
-        encoded = {}
-        for kind in kinds:
-            encoder = encoder_named(self._method.encoders[kind])
-            if kind not in self._networks:
-                self._networks[kind] = self._method.runtime.load(encoder, self._folders[kind], self._threads)
-            encoded[kind] = encoder.embed(self._networks[kind], window)
-        return encoded
-
-
 @dataclass(frozen=True)
 class WindowFeatures:
     index: int
@@ -95,7 +79,7 @@ class Extractor:
     ) -> None:
         """`encode` stands in for this process's own networks, as when they are on another's GPU."""
         self._method, self._grid = method, Grid(method.features.clip_s)
-        self._encode = encode or Encoders(method, folders, threads).encode
+        self._encode = encode or Encoders(method.encoders, method.runtime, folders, threads).encode
         self._word_finder = words.WordFinder(folders["words"], method.speech, threads)
 
     def windows(
@@ -125,7 +109,8 @@ class Extractor:
             yield window, WindowFeatures(window.index, window.end_s, window.is_last, window.damage, tables)
 
     def _tables(self, window: Window, kinds: Collection[Kind], cues: Sequence[Cue]) -> dict[Kind, pa.Table]:
-        encoded = self._encode(window, [kind for kind in self._method.encoders if kind in kinds])
+        names = {kind: name for kind, name in self._method.encoders.items() if kind in kinds}
+        encoded = {kind: self._encode(kind, [encoder_named(name).prepare(window)])[0] for kind, name in names.items()}
         columns = {kind: {name: vectors(each) for name, each in found.items()} for kind, found in encoded.items()}
         if window.pictures:
             columns["visual"] |= picture_statistics(window.pictures)

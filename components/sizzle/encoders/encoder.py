@@ -1,8 +1,9 @@
 """What an encoder is. Each one is a module of this package that defines `ENCODER`."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
     from sizzle.media.windows import Window
 
+Prepared = dict[str, NDArray]  # What an encoder keeps of a window: plain arrays that can be sent to another process.
 Columns = dict[str, NDArray]  # `embedding` and any others, each (clips, size).
 
 
@@ -26,12 +28,22 @@ class Network(Protocol):
     def __call__(self, *inputs: NDArray) -> list[NDArray]: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Encoder:
+    """Three steps: `prepare` a window beside the decoder, `forward` any batch of items, and `pool` them into clips.
+
+    An item is what the network embeds on its own: a picture, a clip, or a window's sound.
+    """
+
     weights: Weights
     load: Callable[[Path], "nn.Module"]  # From the folder of its weights. Only this may import torch.
     example: Callable[[], tuple[NDArray, ...]]  # Inputs to trace it with. The first two axes of each may vary.
-    embed: Callable[[Network, "Window"], Columns]
+    prepare: Callable[["Window"], Prepared]
+    items: Callable[[Prepared], Iterable[NDArray]] = itemgetter("items")  # At least one.
+    forward: Callable[[Network, NDArray], list[NDArray]] = lambda network, batch: network(batch)
+    pool: Callable[[list[NDArray], Prepared], Columns]  # Takes the network's outputs, each with a row for each item.
+    cpu_batch: int = 1  # The most items in one call of the network. They are all of one window.
+    gpu_batch: int = 32  # These may be of several videos.
     sampling: Callable[[float], Sampling] | None = None  # Of a visual encoder, by the length of a clip.
     load_int8: Callable[[Path], "nn.Module"] | None = None  # Only where it has been measured with the real weights.
     int8_trial: Callable[[], NDArray] | None = None  # Inputs that set the ranges of eight-bit convolutions.

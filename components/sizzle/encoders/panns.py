@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sizzle.encoders.encoder import Columns, Encoder, Network
+from sizzle.encoders.encoder import Columns, Encoder, Prepared
 from sizzle.encoders.weights import Weights
 
 if TYPE_CHECKING:
@@ -44,14 +45,25 @@ def _load(folder: Path) -> "nn.Module":
     return Cnn14(folder / WEIGHTS.files[0])
 
 
-def _embed(network: Network, window: "Window") -> Columns:
+def _prepare(window: "Window") -> Prepared:
+    """The clips' samples end to end, since the last clip may be shorter than the others."""
     assert window.sound
     sound = window.sound.resampled(SAMPLE_RATE_HZ)
     clips = [sound.between(*edges_s) for edges_s in itertools.pairwise(window.edges_s)]
     clips = [np.pad(clip, (0, max(MIN_SAMPLES - len(clip), 0))) for clip in clips]
-    outputs = [network(np.stack(list(alike))) for _, alike in itertools.groupby(clips, len)]
-    embeddings, tags = map(np.concatenate, zip(*outputs, strict=True))
-    return {"embedding": embeddings, "tags": tags}
+    return {"samples": np.concatenate(clips), "ends": np.cumsum([len(clip) for clip in clips])}
 
 
-ENCODER = Encoder(WEIGHTS, _load, lambda: (np.zeros((2, SAMPLE_RATE_HZ), np.float32),), _embed)
+def _pool(outputs: list[NDArray], _: Prepared) -> Columns:
+    return {"embedding": outputs[0], "tags": outputs[1]}
+
+
+ENCODER = Encoder(
+    weights=WEIGHTS,
+    load=_load,
+    example=lambda: (np.zeros((2, SAMPLE_RATE_HZ), np.float32),),
+    prepare=_prepare,
+    items=lambda prepared: np.split(prepared["samples"], prepared["ends"][:-1]),
+    pool=_pool,
+    cpu_batch=32,
+)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from sizzle.encoders.encoder import Columns, Encoder, Network
+from sizzle.encoders.encoder import Columns, Encoder, Prepared
 from sizzle.encoders.weights import Weights
 from sizzle.media.sampling import Sampling
 
@@ -40,21 +40,27 @@ def membership(frames: int, clips: int, frames_per_clip: int) -> NDArray[np.bool
     return overlap >= np.minimum(overlap.max(axis=1, keepdims=True), STACK_FRAMES // 2)
 
 
-def _embed(network: Network, window: "Window") -> Columns:
+def _prepare(window: "Window") -> Prepared:
     assert window.pictures
     shown = window.pictures.shown
     frames = min(max(round((window.end_s - window.start_s) * FRAME_RATE), 1), shown.size)
     belongs = membership(frames, *shown.shape)
     used = np.flatnonzero(belongs.any(axis=0))
     stacks = shown.ravel()[np.minimum(used[:, None] * STACK_FRAMES + np.arange(STACK_FRAMES), frames - 1)]
-    embeddings = np.concatenate([network(window.pictures.distinct[stack[None]])[0] for stack in stacks])
-    return {"embedding": belongs[:, used] @ embeddings / belongs.sum(axis=1, keepdims=True)}
+    return {"pictures": window.pictures.distinct, "stacks": stacks, "belongs": belongs[:, used]}
+
+
+def _pool(outputs: list[NDArray], prepared: Prepared) -> Columns:
+    belongs = prepared["belongs"]
+    return {"embedding": belongs @ outputs[0] / belongs.sum(axis=1, keepdims=True)}
 
 
 ENCODER = Encoder(
-    WEIGHTS,
-    _load,
-    lambda: (np.zeros((1, STACK_FRAMES, SIZE, SIZE, 3), np.uint8),),
-    _embed,
-    lambda clip_s: Sampling(round(clip_s * FRAME_RATE), SIZE, SIZE),
+    weights=WEIGHTS,
+    load=_load,
+    example=lambda: (np.zeros((1, STACK_FRAMES, SIZE, SIZE, 3), np.uint8),),
+    sampling=lambda clip_s: Sampling(round(clip_s * FRAME_RATE), SIZE, SIZE),
+    prepare=_prepare,
+    items=lambda prepared: prepared["pictures"][prepared["stacks"]],
+    pool=_pool,
 )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from sizzle.encoders.encoder import Columns, Encoder, Network
+from sizzle.encoders.encoder import Columns, Encoder, Prepared
 from sizzle.encoders.weights import Weights
 from sizzle.media.sampling import Sampling
 
@@ -44,17 +44,24 @@ def _load_int8(folder: Path) -> "nn.Module":
     return with_rounded_weights(ResNet18(folder / WEIGHTS.files[0]), torch.tensor(_trial_pictures()))
 
 
-def _embed(network: Network, window: "Window") -> Columns:
+def _prepare(window: "Window") -> Prepared:
     assert window.pictures
-    return {"embedding": network(window.pictures.distinct)[0][window.pictures.shown].mean(axis=1)}
+    return {"items": window.pictures.distinct, "shown": window.pictures.shown}
+
+
+def _pool(outputs: list[NDArray], prepared: Prepared) -> Columns:
+    return {"embedding": outputs[0][prepared["shown"]].mean(axis=1)}
 
 
 ENCODER = Encoder(
-    WEIGHTS,
-    _load,
-    lambda: (np.zeros((2, 224, 224, 3), np.uint8),),
-    _embed,
-    lambda _: SAMPLING,
-    _load_int8,
-    _trial_pictures,
+    weights=WEIGHTS,
+    load=_load,
+    example=lambda: (np.zeros((2, 224, 224, 3), np.uint8),),
+    sampling=lambda _: SAMPLING,
+    prepare=_prepare,
+    pool=_pool,
+    cpu_batch=64,
+    gpu_batch=256,
+    load_int8=_load_int8,
+    int8_trial=_trial_pictures,
 )

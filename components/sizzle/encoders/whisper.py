@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sizzle.encoders.encoder import Columns, Encoder, Network
+from sizzle.encoders.encoder import Columns, Encoder, Prepared
 from sizzle.encoders.weights import Weights
 from sizzle.timeline import MAX_WINDOW_S, SPEECH_RATE_HZ
 
@@ -38,13 +39,25 @@ def _load_int8(folder: Path) -> "nn.Module":
     return in_eight_bits(WhisperEncoder(folder / WEIGHTS.files[0]))
 
 
-def _embed(network: Network, window: "Window") -> Columns:
+def _prepare(window: "Window") -> Prepared:
     assert window.sound
     heard = window.sound.resampled(SPEECH_RATE_HZ).between(window.start_s, window.end_s)[:SAMPLES]
-    states = network(np.pad(heard, (0, SAMPLES - len(heard)))[None])[0][0]
     edges = np.round((window.edges_s - window.start_s) / STATE_S).astype(int)
-    means = [states[first : max(stop, first + 1)].mean(axis=0) for first, stop in pairwise(edges)]
+    return {"items": np.pad(heard, (0, SAMPLES - len(heard)))[None], "edges": edges}
+
+
+def _pool(outputs: list[NDArray], prepared: Prepared) -> Columns:
+    states = outputs[0][0]
+    means = [states[first : max(stop, first + 1)].mean(axis=0) for first, stop in pairwise(prepared["edges"])]
     return {"embedding": np.stack(means)}
 
 
-ENCODER = Encoder(WEIGHTS, _load, lambda: (np.zeros((1, SAMPLES), np.float32),), _embed, load_int8=_load_int8)
+ENCODER = Encoder(
+    weights=WEIGHTS,
+    load=_load,
+    example=lambda: (np.zeros((1, SAMPLES), np.float32),),
+    prepare=_prepare,
+    pool=_pool,
+    gpu_batch=16,
+    load_int8=_load_int8,
+)

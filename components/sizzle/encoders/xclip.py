@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.cache import cached_folder, digest
-from sizzle.encoders.encoder import Columns, Encoder, Network
+from sizzle.encoders.encoder import Encoder, Network, Prepared
 from sizzle.encoders.weights import Weights
 from sizzle.media.sampling import Sampling
 
@@ -41,21 +41,27 @@ def _load_int8(folder: Path) -> "nn.Module":
     return in_eight_bits(VideoTower(folder / WEIGHTS.files[0]))
 
 
-def _embed(network: Network, window: "Window") -> Columns:
-    """A picture that stays on screen goes through the network once, and a still clip repeats the one before."""
+def _changes(arrays: NDArray) -> NDArray[np.bool_]:
+    """Which of `arrays` differ from the one before. The first does."""
+    return np.array([True, *(not np.array_equal(before, after) for before, after in pairwise(arrays))])
+
+
+def _prepare(window: "Window") -> Prepared:
+    """A picture that stays on screen is kept once, and a still clip shares the item of the clip before."""
     assert window.pictures
-    pictures = window.pictures.distinct
-    is_new = [True, *(not np.array_equal(before, after) for before, after in pairwise(pictures))]
-    first_alike = np.maximum.accumulate(np.arange(len(pictures)) * is_new)
-    embeddings: list[NDArray] = []
-    before = None
-    for shown in first_alike[window.pictures.shown]:
-        if before is None or (shown != before).any():
-            used, slots = np.unique(shown, return_inverse=True)
-            embedding = network(pictures[used], slots.astype(np.int64))[0]
-        embeddings.append(embedding)
-        before = shown
-    return {"embedding": np.concatenate(embeddings)}
+    is_new_picture = _changes(window.pictures.distinct)
+    shown = (is_new_picture.cumsum() - 1)[window.pictures.shown]
+    is_new_clip = _changes(shown)
+    pictures = window.pictures.distinct[is_new_picture]
+    return {"pictures": pictures, "shown": shown[is_new_clip], "item_of_clip": is_new_clip.cumsum() - 1}
+
+
+def _forward(network: Network, clips: NDArray) -> list[NDArray]:
+    """`clips` is (clips, 8, 224, 224, 3). In a single clip, as on a CPU, a repeated picture is computed once."""
+    if len(clips) > 1:
+        return network(clips)
+    is_new = _changes(clips[0])
+    return network(clips[0, is_new], is_new.cumsum(dtype=np.int64) - 1)
 
 
 def prompt_embeddings(prompts: Sequence[str]) -> NDArray[np.float32]:
@@ -76,10 +82,14 @@ def prompt_embeddings(prompts: Sequence[str]) -> NDArray[np.float32]:
 
 
 ENCODER = Encoder(
-    WEIGHTS,
-    _load,
-    lambda: (np.zeros((3, SIZE, SIZE, 3), np.uint8), np.arange(FRAMES) % 3),
-    _embed,
-    lambda _: Sampling(FRAMES, SIZE, SIZE),
-    _load_int8,
+    weights=WEIGHTS,
+    load=_load,
+    example=lambda: (np.zeros((3, SIZE, SIZE, 3), np.uint8), np.arange(FRAMES) % 3),
+    sampling=lambda _: Sampling(FRAMES, SIZE, SIZE),
+    prepare=_prepare,
+    items=lambda prepared: prepared["pictures"][prepared["shown"]],
+    forward=_forward,
+    pool=lambda outputs, prepared: {"embedding": outputs[0][prepared["item_of_clip"]]},
+    gpu_batch=80,
+    load_int8=_load_int8,
 )

@@ -2,15 +2,16 @@
 
 import random
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import ray
 
-from sizzle.encoders.encoder import Columns
+from sizzle.encoders.batching import Encoders
+from sizzle.encoders.encoder import Columns, Prepared
 from sizzle.errors import MediaError
-from sizzle.extraction import Encoders, Extractor, WindowFeatures
+from sizzle.extraction import Extractor, WindowFeatures
 from sizzle.lake.features import Kind
 from sizzle.media.windows import Span, Window
 from sizzle_pipelines.run.context import Context
@@ -23,10 +24,11 @@ class GpuEncoders:
 
     def __init__(self, context: Context) -> None:
         assert context.method
-        self._encoders = Encoders(context.method, {kind: each.unpack() for kind, each in context.networks.items()})
+        folders = {kind: each.unpack() for kind, each in context.networks.items()}
+        self._encoders = Encoders(context.method.encoders, context.method.runtime, folders)
 
-    def encode(self, window: Window, kinds: Collection[Kind]) -> dict[Kind, Columns]:
-        return self._encoders.encode(window, kinds)
+    def encode(self, kind: Kind, prepared: Sequence[Prepared]) -> list[Columns]:
+        return self._encoders.encode(kind, prepared)
 
 
 class ExtractStage:
@@ -37,8 +39,8 @@ class ExtractStage:
         folders = {kind: each.unpack() for kind, each in context.networks.items() if kind == "words" or not gpus}
         self._extractor = Extractor(context.method, folders, encode=self._encode_on_gpu if gpus else None)
 
-    def _encode_on_gpu(self, window: Window, kinds: Collection[Kind]) -> dict[Kind, Columns]:
-        return ray.get(random.choice(self._gpus).encode.remote(window, kinds)) if kinds else {}
+    def _encode_on_gpu(self, kind: Kind, prepared: Sequence[Prepared]) -> list[Columns]:
+        return ray.get(random.choice(self._gpus).encode.remote(kind, prepared))
 
     def __call__(self, piece: Piece) -> Piece:
         context, job, span, result = self._context, piece.job, piece.span, piece.result

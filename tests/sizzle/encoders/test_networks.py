@@ -12,6 +12,7 @@ from tests.checkpoints import write_cnn14, write_r3d34
 from torch.nn import functional
 
 from sizzle.encoders import panns, r3d34, resnet18, whisper, xclip
+from sizzle.encoders.batching import encode_together
 from sizzle.encoders.runtime import Runtime, torch_network
 from sizzle.encoders.verification import hear_known_sounds
 from sizzle.encoders.weights import WeightsError
@@ -28,9 +29,10 @@ def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SIZZLE_CACHE", str(tmp_path / "cache"))
 
 
-def embed(encoder, window, exact=True):
+def embed(encoder, window, exact=True, network=None):
     runtime = Runtime(exact=exact)
-    return encoder.embed(runtime.load(encoder, runtime.prepare(encoder)), window)
+    network = network or runtime.load(encoder, runtime.prepare(encoder))
+    return encode_together(encoder, network, [encoder.prepare(window)], encoder.cpu_batch)[0]
 
 
 def cosines(ours, theirs):
@@ -46,7 +48,7 @@ def test_xclip_matches_transformers(window_for):
     prompts = ["a dramatic moment", "end credits with a list of names"]
     theirs = model(**processor.tokenizer(prompts, padding=True, return_tensors="pt"), pixel_values=pixels)
 
-    ours = xclip.ENCODER.embed(torch_network(xclip.ENCODER, xclip.WEIGHTS.pull()), window)["embedding"]
+    ours = embed(xclip.ENCODER, window, network=torch_network(xclip.ENCODER, xclip.WEIGHTS.pull()))["embedding"]
     assert cosines(ours, theirs.video_embeds).min() > 0.99999
     assert cosines(embed(xclip.ENCODER, window, exact=False)["embedding"], theirs.video_embeds).min() > 0.97
     texts = model.text_projection(theirs.text_model_output.pooler_output)
@@ -97,7 +99,7 @@ def test_cnn14_matches_its_authors_code(tmp_path, own_cache, window_for):
     panns.WEIGHTS.add(tmp_path / "a.pth", any_hash=True)
     window = window_for(panns.ENCODER)
     network = Runtime().load(panns.ENCODER, Runtime().prepare(panns.ENCODER))
-    ours, sound = panns.ENCODER.embed(network, window), window.sound.resampled(32_000)
+    ours, sound = embed(panns.ENCODER, window, network=network), window.sound.resampled(32_000)
     for clip, edges_s in enumerate([(0, 3), (3, window.end_s)]):
         theirs = model(torch.tensor(sound.between(*edges_s))[None])
         np.testing.assert_allclose(ours["embedding"][clip], theirs["embedding"][0], atol=1e-4)
@@ -132,7 +134,7 @@ def test_r3d34_matches_a_literal_forward_pass(tmp_path, own_cache, window_for):
 
 def test_r3d34_averages_the_stacks_that_a_clip_holds_half_of(window_for):
     starts = iter(range(0, 1000, 16))
-    pooled = r3d34.ENCODER.embed(lambda _: [np.array([[next(starts)]], float)], window_for(r3d34.ENCODER))
+    pooled = embed(r3d34.ENCODER, window_for(r3d34.ENCODER), network=lambda _: [np.array([[next(starts)]], float)])
     # The clips are frames 0 to 90 and 90 to 135. The stack from 80 has ten frames in the first and six in the second.
     assert pooled["embedding"].ravel().tolist() == [np.mean(range(0, 96, 16)), np.mean([96, 112])]
 

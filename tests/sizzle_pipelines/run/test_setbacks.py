@@ -43,11 +43,11 @@ def test_young_and_changing_files_are_deferred_and_keep_their_old_rows(job, monk
     path = write_scene(job.source / "a.mp4", audio=None)
     assert counts(job.run(min_age="10m")) == {"deferred": 1} and videos(job.lake)["a.mp4"]["status"] == "deferred"
     job.run()
-    highlights, embed = contents(job.lake)["highlights"], resnet18.ENCODER.embed
+    highlights, pool = contents(job.lake)["highlights"], resnet18.ENCODER.pool
     age(path, 1)
     with monkeypatch.context() as patch:
         patch.setattr(
-            resnet18, "ENCODER", replace(resnet18.ENCODER, embed=lambda *given: (age(path, 1), embed(*given))[1])
+            resnet18, "ENCODER", replace(resnet18.ENCODER, pool=lambda *given: (age(path, 1), pool(*given))[1])
         )
         assert counts(job.run()) == {"deferred": 1}
     assert contents(job.lake)["highlights"] == highlights != []
@@ -76,12 +76,12 @@ def test_an_interrupted_video_goes_on_where_it_stopped(job, monkeypatch):
 def test_features_with_nan_set_their_video_aside(job, monkeypatch):
     write_scene(job.source / "good.mp4", audio=None)
     write_scene(job.source / "nan.mp4", 3, audio=None)
-    embed = resnet18.ENCODER.embed
+    pool = resnet18.ENCODER.pool
 
-    def broken(network, window):
-        return {"embedding": embed(network, window)["embedding"] * (np.nan if window.end_s < 4 else 1)}
+    def broken(outputs, prepared):
+        return {"embedding": pool(outputs, prepared)["embedding"] * (np.nan if len(prepared["shown"]) == 1 else 1)}
 
-    monkeypatch.setattr(resnet18, "ENCODER", replace(resnet18.ENCODER, embed=broken))
+    monkeypatch.setattr(resnet18, "ENCODER", replace(resnet18.ENCODER, pool=broken))
     record = job.run()
     assert counts(record) == {"processed": 1, "failed": 1} and record.gates == {"features": False, "tables": True}
     assert "finite" in videos(job.lake)["nan.mp4"]["error"] and len(list(job.lake.glob("features/visual/*/*"))) == 1
@@ -135,8 +135,8 @@ def test_a_broken_model_or_a_full_temporary_folder_fails_the_run_and_not_its_vid
 def test_a_video_with_rows_recovers_from_features_with_nan(job, monkeypatch):
     write_scene(job.source / "a.mp4", 4, audio=None)
     job.run()
-    embed = resnet18.ENCODER.embed
-    broken = replace(resnet18.ENCODER, embed=lambda *given: {"embedding": embed(*given)["embedding"] * np.nan})
+    pool = resnet18.ENCODER.pool
+    broken = replace(resnet18.ENCODER, pool=lambda *given: {"embedding": pool(*given)["embedding"] * np.nan})
     with monkeypatch.context() as patch:
         patch.setattr(resnet18, "ENCODER", broken)
         assert counts(job.run(clip_s=1)) == {"failed": 1} and len(contents(job.lake)["clips"]) == 2

@@ -25,12 +25,12 @@ class WhisperEncoder(Transformer):
         self.register_buffer("mels", torch.tensor(mels).repeat(1, 2)[:, :, None])
 
     def forward(self, samples: Tensor) -> tuple[Tensor]:
-        """(1, 480000) at 16 kHz to (1, 1500, 384)."""
+        """(windows, 480000) at 16 kHz to (windows, 1500, 384)."""
         with torch.autocast(samples.device.type, enabled=False):
             padded = functional.pad(samples[:, None], (WINDOW // 2, WINDOW // 2), mode="reflect")
             parts = functional.conv1d(padded, self.tensor("fourier"), stride=HOP)[..., :-1]
             levels = functional.conv1d(parts * parts, self.tensor("mels")).clamp(min=1e-10).log10()
-            states = (torch.maximum(levels, levels.max() - 8) + 4) / 4
+            states = (torch.maximum(levels, levels.amax((1, 2), keepdim=True) - 8) + 4) / 4
         for stride in (1, 2):
             weight, bias = (self.tensor(f"model.encoder.conv{stride}.{part}") for part in ("weight", "bias"))
             states = functional.gelu(functional.conv1d(states, weight, bias, stride, padding=1))

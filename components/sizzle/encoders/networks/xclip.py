@@ -15,6 +15,7 @@ from sizzle.encoders.networks.trial_inputs import trial_pictures
 
 LAYERS = 12
 PATCH, PATCHES = 32, 7
+WIDTH, FRAME_WIDTH = 768, 512
 
 
 class _Tower(Transformer):
@@ -35,25 +36,35 @@ class VideoTower(_Tower):
         self.register_buffer("patches/weight", kernel.flatten(1).contiguous())
         self.register_buffer("patches/bias", -(kernel * IMAGENET_MEAN).sum((1, 2, 3)))
 
-    def forward(self, pictures: Tensor, slots: Tensor) -> tuple[Tensor]:
-        """One clip's (pictures, 224, 224, 3) bytes, and which of them each of its 8 frames shows, to (1, 512)."""
+    def forward(self, pictures: Tensor, slots: Tensor | None = None) -> tuple[Tensor]:
+        """(clips, 8, 224, 224, 3) bytes to (clips, 512).
+
+        With `slots`, it takes the distinct (pictures, 224, 224, 3) of one clip, and which of them each frame shows.
+        """
+        clips = len(pictures) if slots is None else 1
+        slots = torch.arange(pictures.shape[1], device=pictures.device) if slots is None else slots
         patches = pictures.reshape(-1, PATCHES, PATCH, PATCHES, PATCH * 3).transpose(2, 3)
         tokens = self.linear("patches", patches.reshape(-1, PATCHES**2, PATCH * PATCH * 3).float())
         summary = self.tensor("vision_model.embeddings.class_embedding") + torch.zeros_like(tokens[:, :1])
         states = torch.cat([summary, tokens], 1) + self.tensor("vision_model.embeddings.position_embedding.weight")
         states = self.norm("vision_model.pre_layernorm", states)
         for index in range(LAYERS):
-            states = self._layer(f"vision_model.encoder.layers.{index}", states, slots, is_last=index == LAYERS - 1)
-        frames = self.linear("visual_projection", self.norm("vision_model.post_layernorm", states[:, 0]))[slots][None]
+            layer = f"vision_model.encoder.layers.{index}"
+            states = self._layer(layer, states, self._messages(layer, states, clips, slots), index == LAYERS - 1)
+        frames = self.linear("visual_projection", self.norm("vision_model.post_layernorm", states[:, 0]))
+        frames = frames.reshape(clips, -1, FRAME_WIDTH)[:, slots]
         integrated = self.plain_layer("mit.encoder.layers.0", frames + self.tensor("mit.position_embedding"))
         return ((integrated + frames).mean(1),)
 
-    def _layer(self, layer: str, states: Tensor, slots: Tensor, *, is_last: bool) -> Tensor:
-        """Each frame attends to its own tokens and to a message that all frames have had a say in."""
-        messages = self.linear(f"{layer}.message_fc", states[:, 0][None])
+    def _messages(self, layer: str, states: Tensor, clips: int, slots: Tensor) -> Tensor:
+        """(pictures, 1, width): one token for each picture, which has attended to all frames of its clip."""
+        messages = self.linear(f"{layer}.message_fc", states[:, 0].reshape(clips, -1, WIDTH))
         normed = self.norm(f"{layer}.message_ln", messages)
-        messages = messages + self.attention(f"{layer}.message_attn", normed, normed[:, slots])
-        normed = self.norm(f"{layer}.layer_norm1", torch.cat([states, messages.transpose(0, 1)], 1))
+        return (messages + self.attention(f"{layer}.message_attn", normed, normed[:, slots])).reshape(-1, 1, WIDTH)
+
+    def _layer(self, layer: str, states: Tensor, messages: Tensor, is_last: bool) -> Tensor:
+        """Each picture attends to its own tokens and to its message."""
+        normed = self.norm(f"{layer}.layer_norm1", torch.cat([states, messages], 1))
         kept = 1 if is_last else -1  # Only the first token of the last layer is ever read.
         states = (states[:, :1] if is_last else states) + self.attention(f"{layer}.self_attn", normed[:, :kept], normed)
         return self.feed_forward(layer, states)

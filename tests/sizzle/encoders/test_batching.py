@@ -1,0 +1,75 @@
+"""Which items share a call of the network, and that sharing one changes no feature."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pytest
+
+from sizzle.encoders.batching import Encoders, encode_together
+from sizzle.encoders.encoder import encoder_named
+from sizzle.encoders.runtime import Runtime, torch_network
+from sizzle.media.sound import Sound
+from sizzle.media.windows import Pictures, Window
+
+
+@dataclass(frozen=True)
+class Recording(Runtime):
+    """Its networks note each batch, and answer with the first value of each item."""
+
+    batches: list = field(default_factory=list)
+
+    def load(self, encoder, folder, threads=1):
+        def network(batch, slots=None):
+            firsts = batch.reshape(len(batch) if slots is None else 1, -1)[:, :1]
+            self.batches.append(firsts.ravel().tolist())
+            return [firsts, firsts]
+
+        return network
+
+
+def encode(name, runtime, windows):
+    prepared = list(map(encoder_named(name).prepare, windows))
+    return [
+        each["embedding"].ravel().tolist() for each in Encoders({"": name}, runtime, {"": None}).encode("", prepared)
+    ]
+
+
+def still_clips(*shades):
+    pictures = np.tile(np.uint8(shades)[:, None, None, None], (1, 2, 2, 3))
+    shown = np.arange(len(shades)).repeat(8).reshape(-1, 8)
+    return Window(0, 3.0 * np.arange(len(shades) + 1), True, Pictures(pictures, shown), None, "")
+
+
+def test_on_a_gpu_the_clips_of_several_videos_share_batches_of_a_bounded_size():
+    videos, gpu = [range(50), range(100, 150), [200, 200, 201]], Recording("cuda")
+    assert encode("xclip", gpu, [still_clips(*shades) for shades in videos]) == list(map(list, videos))
+    assert gpu.batches == [[*range(50), *range(100, 130)], [*range(130, 150), 200, 201]]
+
+
+@pytest.mark.parametrize(("name", "batches"), [("xclip", [[1], [2], [3]]), ("resnet18", [[1, 2], [3]])])
+def test_on_a_cpu_no_batch_holds_two_windows(name, batches):
+    assert encode(name, cpu := Recording("cpu"), [still_clips(1, 2), still_clips(3)]) == [[1, 2], [3]]
+    assert cpu.batches == batches
+
+
+def test_a_short_last_clip_is_not_padded_to_fit_a_batch():
+    def steps(first, *edges_s):
+        sound = Sound(np.float32([first, first + 1]).repeat(3 * 32_000), 32_000)
+        return Window(0, np.array(edges_s), True, None, sound, "")
+
+    assert encode("panns", gpu := Recording("cuda"), [steps(1, 0, 3, 4), steps(5, 0, 3, 6)]) == [[1, 2], [5, 6]]
+    assert gpu.batches == [[1, 5, 6], [2]]
+
+
+@pytest.mark.parametrize("name", ["xclip", "whisper"])
+def test_a_window_has_the_same_features_alone_and_beside_another_video(name, window_for):
+    encoder = encoder_named(name)
+    window = window_for(encoder)
+    pictures = window.pictures and Pictures(255 - window.pictures.distinct, window.pictures.shown[:1])
+    quiet = replace(window.sound, samples=window.sound.samples / 1000)
+    prepared = [encoder.prepare(each) for each in (window, replace(window, pictures=pictures, sound=quiet))]
+    network = torch_network(encoder, encoder.weights.pull())
+    together, alone = (encode_together(encoder, network, prepared, batch_size) for batch_size in (8, 1))
+    for one, other in zip(together, alone, strict=True):
+        np.testing.assert_allclose(one["embedding"], other["embedding"], atol=1e-3)
+    assert np.abs(alone[0]["embedding"][0] - alone[1]["embedding"][0]).max() > 0.1
