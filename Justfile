@@ -40,9 +40,9 @@ format: setup
     {{bin}}/ruff check --fix .
     {{bin}}/ruff format .
 
-# Time Sizzle beside the usual ways, in 45 minutes. Needs ffmpeg and SIZZLE_TEST_DATA.
+# Run a benchmark, or list them if none is named. Needs ffmpeg and SIZZLE_TEST_DATA.
 bench *args: setup
-    {{bin}}/python -m benchmarks.extraction "$@"
+    {{bin}}/python -m benchmarks "$@"
 
 # Any sizzle command, such as `just sizzle status --lake lake`.
 sizzle *args: setup

@@ -1,7 +1,7 @@
 """The usual ways to extract the same features: `python -m benchmarks.baselines {loop,paper,daft} AUDIO FOLDER OUT`.
 
-`loop` (A) reads two ffmpeg pipes for each file and runs X-CLIP and the audio network in eager float32 torch.
-`paper` (B) is that loop with every frame through the 3D ResNet-34. `daft` (C) runs A's extraction as a Daft class.
+`loop` reads two ffmpeg pipes for each file and runs X-CLIP and the audio network in eager float32 torch.
+`paper` is that loop with every frame through the 3D ResNet-34. `daft` runs the loop's extraction as a Daft class.
 """
 
 import subprocess

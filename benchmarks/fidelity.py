@@ -1,22 +1,18 @@
 """What each speed-up gives up against `--exact`, on videos that none was tuned on."""
 
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
-from benchmarks.media_sets import ROOT, made_once, real_videos
+import pandas as pd
+from benchmarks.measuring import SIZZLE, WHISPER, measure
+from benchmarks.media_sets import ROOT, fresh_folder, made_once, real_videos
+from numpy.typing import NDArray
 
-from sizzle.extraction import Extractor, Method, join
-from sizzle.highlights.label_free import label_free_scorer
 from sizzle.highlights.metrics import rank_correlation
-from sizzle.lake.features import VideoFeatures
-from sizzle.media.container import open_container
-from sizzle.media.probe import probe
-from sizzle.media.windows import Span
-from sizzle_pipelines.settings.layers import load_settings
 
-WAYS = {
-    "default": {},
-    "resnet18": {"visual_encoder": "resnet18"},
-    "resnet18 keyframes": {"visual_encoder": "resnet18", "keyframes_only": True},
-}
+WAYS = {"default": ("xclip",), "resnet18": ("resnet18",), "resnet18 keyframes": ("resnet18", "--keyframes-only")}
 HD = "-vf scale=1920:1080,fps=30 -c:v libx264 -preset veryfast -b:v 5M -g 60"
 THIN = "-vf scale=1280:720 -c:v libx264 -preset veryfast -b:v 1M -g 250"  # Decoding errors grow between keyframes.
 # Stretches that `media_sets.EXCERPTS` leave out: the source, its start and length in seconds, and its new form.
@@ -30,44 +26,59 @@ HELD_OUT = {
 }
 
 
-def held_out():
-    for name, (source, start_s, length_s, form) in HELD_OUT.items():
-        cut = ("-ss", start_s, "-t", length_s, "-i", real_videos() / source)
-        yield made_once(ROOT / f"held-out/{name}.mp4", *cut, *form.split())
+@dataclass(frozen=True)
+class Clips:
+    """One video's, in order."""
+
+    visual: NDArray
+    audio: NDArray
+    scores: NDArray
 
 
-def analysed(path, **flags):
-    settings = load_settings({"audio_encoder": "whisper", "speech": False} | flags)
-    method = Method(settings.features, settings.speed, settings.words)
-    with path.open("rb") as file:
-        with open_container(file) as (container, _):
-            media = probe(container)
-        windows = Extractor(method, method.prepare()).windows(
-            file, media, Span(), ["visual", "audio", "perceptual"], []
+def held_out() -> list[Path]:
+    return [
+        made_once(
+            ROOT / f"held-out/{name}.mp4", "-ss", start_s, "-t", length_s, "-i", real_videos() / source, *form.split()
         )
-        joined = join([features for _, features in windows])
-    features = VideoFeatures.from_tables(joined.duration_s, settings.features.clip_s, joined.tables)
-    return features, label_free_scorer(settings.features, settings.highlights).score(features)
+        for name, (source, start_s, length_s, form) in HELD_OUT.items()
+    ]
 
 
-def mean_cosine(ours, exact):
+def clips_by_video(visual_encoder: str, *flags: str) -> dict[str, Clips]:
+    lake = fresh_folder("fidelity")
+    measure(
+        *SIZZLE, "run", *held_out(), "--lake", lake, *WHISPER, "--no-speech", "--visual-encoder", visual_encoder, *flags
+    )
+    scores = pd.read_parquet(lake / "clips").sort_values("clip_index").groupby("video_id")["score"]
+
+    def embeddings(kind: str, video_id: str) -> NDArray:
+        (path,) = lake.glob(f"features/{kind}/*/{video_id}.parquet")
+        return np.stack(pd.read_parquet(path)["embedding"])
+
+    return {
+        name: Clips(
+            embeddings("visual", video_id), embeddings("audio", video_id), scores.get_group(video_id).to_numpy()
+        )
+        for name, video_id in pd.read_parquet(lake / "videos")[["name", "video_id"]].to_numpy()
+    }
+
+
+def mean_cosine(ours: NDArray, exact: NDArray) -> float:
     return ((ours * exact).sum(axis=1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(exact, axis=1)).mean()
 
 
-def main():
-    print("| Video | Clips | Way | Visual cosine | Audio cosine | Rank correlation | With exact X-CLIP |")
+def main(arguments: list[str]) -> None:
+    argparse.ArgumentParser("python -m benchmarks fidelity", description=__doc__).parse_args(arguments)
+    exact = {encoder: clips_by_video(encoder, "--exact") for encoder in ("xclip", "resnet18")}
+    print("| Way | Video | Clips | Visual cosine | Audio cosine | Rank correlation | With exact X-CLIP |")
     print("|---" * 7 + "|")
-    for path in held_out():
-        exact = {name: analysed(path, exact=True, visual_encoder=name) for name in ("xclip", "resnet18")}
-        for way, flags in WAYS.items():
-            (ours, scores), (theirs, own_scores) = analysed(path, **flags), exact[flags.get("visual_encoder", "xclip")]
+    for way, (encoder, *flags) in WAYS.items():
+        for name, ours in sorted(clips_by_video(encoder, *flags).items()):
+            theirs = exact[encoder][name]
             figures = [
-                mean_cosine(ours.visual_embeddings, theirs.visual_embeddings),
-                mean_cosine(ours.audio_embeddings, theirs.audio_embeddings),
-                *(rank_correlation(scores, other) for other in (own_scores, exact["xclip"][1])),
+                mean_cosine(ours.visual, theirs.visual),
+                mean_cosine(ours.audio, theirs.audio),
+                rank_correlation(ours.scores, theirs.scores),
+                rank_correlation(ours.scores, exact["xclip"][name].scores),
             ]
-            print(f"| {path.stem} | {len(scores)} | {way} |", *(f"{each:.3f} |" for each in figures), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+            print(f"| {way} | {name} | {len(ours.scores)} |", *(f"{each:.3f} |" for each in figures), flush=True)

@@ -1,65 +1,60 @@
-"""The wall time and peak memory of a whole command, start-up included."""
+"""The time and peak memory of a whole command, start-up included."""
 
 import os
-import shutil
-import subprocess
+import resource
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
-from benchmarks.media_sets import ROOT
 
 SIZZLE = (sys.executable, "-m", "sizzle_pipelines.cli")
-# Seeded weights stand in for PANN and the 3D ResNet, so they are kept out of the user's own cache.
-VARIABLES = {
-    "SIZZLE_CACHE": str(ROOT / "cache"),
-    "DAFT_ANALYTICS_ENABLED": "0",
-    "DO_NOT_TRACK": "1",
-    "DAFT_PROGRESS_BAR": "0",
-}
+WHISPER = ("--audio-encoder", "whisper")
+SAMPLE_EVERY_S = 0.5
 
 
 @dataclass(frozen=True)
 class Measured:
     wall_s: float
+    cpu_s: float
     peak_gb: float  # Resident memory of all its processes, less the pages that they share with files or each other.
     out: str
 
+    def __str__(self) -> str:
+        return f"{self.wall_s:.1f} s, {self.cpu_s:.1f} CPU-s, {self.peak_gb:.2f} GB"
 
-def measure(*command: object, cores: int | None = None) -> Measured:
+
+def _finished_children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(*command: object, cores: int | None = None, variables: Mapping[str, str] | None = None) -> Measured:
     pinned = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))] if cores else []
+    environment = {**os.environ, **(variables or {})}
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        started, peak = time.monotonic(), 0
-        process = psutil.Popen([*pinned, *map(str, command)], stdout=out, stderr=err, env=os.environ | VARIABLES)
+        started_s, cpu_before_s, peak_bytes, sampled_cpu_s = time.monotonic(), _finished_children_cpu_s(), 0, {}
+        process = psutil.Popen([*pinned, *map(str, command)], stdout=out, stderr=err, env=environment)
         while True:
             with suppress(psutil.Error):
-                sizes = [each.memory_info() for each in [process, *process.children(recursive=True)]]
-                peak = max(peak, sum(size.rss - size.shared for size in sizes))
+                family = [process, *process.children(recursive=True)]
+                peak_bytes = max(peak_bytes, sum((size := each.memory_info()).rss - size.shared for each in family))
+                sampled_cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
             with suppress(psutil.TimeoutExpired):
-                code = process.wait(0.5)
+                code = process.wait(SAMPLE_EVERY_S)
                 break
-        wall_s = time.monotonic() - started
+        wall_s = time.monotonic() - started_s
         out.seek(0), err.seek(0)
         if code:
             raise RuntimeError(f"{command} ended with {code}:\n{err.read()[-3000:]}")
-        return Measured(wall_s, peak / 1e9, out.read())
+        # Both counts are low: the kernel's misses Ray's workers, which nobody waits for, and samples miss the end.
+        cpu_s = max(_finished_children_cpu_s() - cpu_before_s, sum(sampled_cpu_s.values()))
+        return Measured(wall_s, cpu_s, peak_bytes / 1e9, out.read())
 
 
-def fresh_folder(name: str):
-    shutil.rmtree(folder := ROOT / "out" / name, ignore_errors=True)
-    folder.mkdir(parents=True)
-    return folder
-
-
-def prepare(*flags: str) -> None:
-    """Fetch and convert the networks, as a machine does once."""
-    from tests.checkpoints import write_cnn14, write_r3d34
-
-    for name, write in {"panns": write_cnn14, "r3d34": write_r3d34}.items():
-        if not (ROOT / "cache/weights" / name).exists():
-            write(path := fresh_folder("weights") / "seeded.pth")
-            measure(*SIZZLE, "weights", "add", name, path, "--any-hash")
-    subprocess.run([*SIZZLE, "weights", "pull", *flags], env=os.environ | VARIABLES, check=True, capture_output=True)
+def prepare(*encoder_flags: str, variables: Mapping[str, str] | None = None) -> None:
+    """Fetch and convert the networks, as a machine does once, so that no timing includes it."""
+    measure(*SIZZLE, "weights", "pull", *encoder_flags, variables=variables)

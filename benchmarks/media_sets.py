@@ -1,7 +1,9 @@
-"""The sets of files that the benchmarks run on, made with ffmpeg from the real videos and kept in `.bench/`."""
+"""The sets of files that the benchmarks run on, made from the test data and kept in `.bench/`."""
 
 import os
+import shutil
 import subprocess
+import tarfile
 from pathlib import Path
 
 ROOT = Path(os.environ.get("BENCH_FOLDER", ".bench")).absolute()
@@ -20,6 +22,7 @@ FORMS = {
 # Form, number of files, and seconds in each.
 SETS = {
     "1080p": ("1080p", 4, 300),
+    "1080p-short": ("1080p", 4, 30),
     "360p": ("360p", 4, 150),
     "4k-hevc": ("4k", 2, 60),
     "200-short": ("360p", 200, 10),
@@ -29,8 +32,29 @@ SETS = {
 }
 
 
+def data_folder() -> Path:
+    if not (folder := os.environ.get("SIZZLE_TEST_DATA")):
+        raise SystemExit("Set SIZZLE_TEST_DATA to the folder of test data.")
+    return Path(folder)
+
+
 def real_videos() -> Path:
-    return Path(os.environ["SIZZLE_TEST_DATA"]) / "videos"
+    return data_folder() / "videos"
+
+
+def fresh_folder(name: str) -> Path:
+    shutil.rmtree(folder := ROOT / "out" / name, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
+
+
+def youtube_highlights() -> Path:
+    """The folder that `sizzle import youtube` reads."""
+    folder = fresh_folder("youtube-highlights")
+    for archive in (data_folder() / "highlights").glob("youtube*.tar*"):
+        with tarfile.open(archive) as opened:
+            opened.extractall(folder, filter="data")
+    return folder
 
 
 def made_once(target: Path, *arguments: object) -> Path:

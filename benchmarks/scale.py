@@ -1,107 +1,108 @@
-"""A lake of 100,000 videos with synthetic rows and tiny files: a run with nothing new, 500 more, and a query."""
+"""Sizzle at size: a three-hour video, a lake of 100,000 videos, and a report on 10,000."""
 
-import os
+import json
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import duckdb
 import numpy as np
 import pyarrow as pa
-from benchmarks.measuring import SIZZLE, VARIABLES, fresh_folder, measure
+from benchmarks.measuring import SIZZLE, WHISPER, measure, prepare
+from benchmarks.media_sets import fresh_folder, media_s, media_set
+from benchmarks.parts import run_parts
+from tests.scored_lake import publish, scored, unread_row
 
-from sizzle.highlights.selection import Highlight
+from sizzle.lake.ids import video_id_of
 from sizzle.lake.lake import Lake
 from sizzle.lake.publishing import Publisher
-from sizzle.lake.schemas import TABLES, TIMED_WORDS, VIDEOS
-from sizzle.scoring import Moments
-from sizzle_pipelines.run.ledger import Ledger
-from sizzle_pipelines.run.plan import plan_run
-from sizzle_pipelines.run.record import RunRecord
-from sizzle_pipelines.run.results import Result
-from sizzle_pipelines.run.rows import file_row, scored_tables
-from sizzle_pipelines.run.sources import list_sources
-from sizzle_pipelines.run.versions import wanted_versions
-from sizzle_pipelines.settings.groups import EXTRACTION, SCORING
-from sizzle_pipelines.settings.layers import load_settings
+from sizzle.lake.schemas import TABLES, VIDEOS
+from sizzle.lake.storage import open_store
+from sizzle_pipelines import api
 
-VIDEO_COUNT, MONTHS, CLIPS, NEW = 100_000, 10, 100, 500
+FAST = ("--visual-encoder", "resnet18", *WHISPER, "--no-speech")
+LAKE_VIDEOS, MONTHS = 100_000, 10
+REPORT_VIDEOS = 10_000
+WORDS = "goal save corner keeper header crowd striker what a the is and brilliant finish wide post over"
 
 
-def add_files(source, numbers):
-    for number in numbers:
+def long_video() -> None:
+    prepare(*FAST)
+    for name in ("one-long", "three-hours"):
+        took = measure(*SIZZLE, "run", media_set(name), "--lake", lake := fresh_folder(name), *FAST)
+        print(f"{media_s(name)} s of video: {took}", flush=True)
+    measure(*SIZZLE, "run", *sorted(media_set("200-short").iterdir())[:8], "--lake", lake)  # Training needs several.
+    measure(*SIZZLE, "train", "--recipe", "self-supervised", "--lake", lake)
+    print(f"Scoring again on one core: {measure(*SIZZLE, 'score', '--model', 'latest', '--lake', lake, cores=1)}")
+
+
+def _rows_of_tiny_files(source: Path, template: dict) -> list[dict]:
+    """Writes the files, and returns rows of `videos` that say they were processed as `template` was."""
+    for number in range(LAKE_VIDEOS):
         (folder := source / str(number // 1000)).mkdir(exist_ok=True)
         (folder / f"{number}.mp4").write_text(str(number))
+    rows = []
+    for entry in open_store(source).list(""):
+        uri = f"{source}/{entry.path}"
+        place = {"video_id": video_id_of(uri), "uri": uri, "source": str(source), "name": entry.path}
+        state = {
+            "size_bytes": entry.size_bytes,
+            "source_version": entry.version,
+            "source_modified_at": entry.modified_at,
+        }
+        rows.append(template | place | state | {"content_id": place["video_id"], "duration_s": 300.0})
+    return rows
 
 
-def video_row(file, versions, run_id):
-    made = {"features_version": versions.features(None), "scoring_version": versions.scoring, "run_id": run_id}
-    return file_row(file) | made | {"status": "ok", "duration_s": 3.0 * CLIPS, "model": versions.model_name}
+def _with_scores(videos: list[dict], random: np.random.Generator) -> dict[str, pa.Table]:
+    """Tables in which each video has 100 clips and 8 highlights, with random scores."""
+    tables = {"videos": pa.Table.from_pylist(videos, VIDEOS)}
+    one_video = scored(videos[0], [(30.0 * rank, 30.0 * rank + 6, 0.5) for rank in range(8)])
+    for name in ("clips", "highlights"):
+        rows = pa.Table.from_pylist([videos[0] | row for row in one_video[name]], TABLES[name])
+        repeated = rows.take(np.tile(np.arange(len(rows)), len(videos)))
+        own = {
+            "video_id": tables["videos"]["video_id"].take(np.repeat(np.arange(len(videos)), len(rows))),
+            "score": random.random(len(repeated)),
+        }
+        tables[name] = pa.table({key: own.get(key, repeated[key]) for key in rows.column_names}, TABLES[name])
+    return tables
 
 
-def moments(random):
-    scores = random.random(CLIPS)
-    highlights = [Highlight(rank + 1, 30.0 * rank, 30.0 * rank + 6, scores[rank], ("motion",), "") for rank in range(8)]
-    return Moments(3.0 * np.arange(CLIPS + 1), scores, None, highlights, [], 1.0)
-
-
-def fill(lake, files, versions, random):
-    """Months that end with the present one. Videos differ in their ids and scores."""
-    with Publisher(lake) as publisher:
-        lake.update_record(settings=versions.settings.values(*EXTRACTION, *SCORING), spaces=versions.spaces)
+def large_lake() -> None:
+    source, lake, random = fresh_folder("scale-source"), fresh_folder("scale-lake"), np.random.default_rng(0)
+    measure(*SIZZLE, "run", media_set("one-30s"), "--lake", lake, *FAST)
+    rows = _rows_of_tiny_files(source, api.read_table(lake, "videos").to_pylist()[0])
+    with Publisher(Lake(lake)) as publisher:
         for month in range(MONTHS):
-            seen = dict.fromkeys(["first_seen_at", "processed_at"], datetime.now(UTC) - timedelta(days=31 * month))
-            rows = [video_row(file, versions, publisher.run_id) | seen for file in files[month::MONTHS]]
-            tables = {"videos": pa.Table.from_pylist(rows, VIDEOS)}
-            for name, one in scored_tables(rows[0], moments(random), TIMED_WORDS.empty_table(), []).items():
-                whole = one.take(np.tile(np.arange(len(one)), len(rows)))
-                own = {
-                    "video_id": tables["videos"]["video_id"].take(np.repeat(np.arange(len(rows)), len(one))),
-                    "score": random.random(len(whole)),
-                }
-                tables[name] = pa.table(
-                    {column: own.get(column, whole[column]) for column in whole.column_names}, TABLES[name]
-                )
-            publisher.publish(tables)
+            seen_at = datetime.now(UTC) - timedelta(days=31 * month)
+            seen = {"first_seen_at": seen_at, "processed_at": seen_at, "run_id": publisher.run_id}
+            publisher.publish(_with_scores([row | seen for row in rows[month::MONTHS]], random))
+
+    idle = measure(*SIZZLE, "run", source, "--lake", lake, "--json")
+    print(f"A run that skips {json.loads(idle.out)['skipped']} of {LAKE_VIDEOS} videos: {idle}")
+    started_s = time.monotonic()
+    best = duckdb.sql(f"select * from '{lake}/highlights/*.parquet' order by score desc limit 100").fetchall()
+    print(f"The {len(best)} best highlights in DuckDB: {time.monotonic() - started_s:.2f} s")
 
 
-def main():
-    os.environ.update(VARIABLES)
-    source, folder, random = fresh_folder("scale-source"), fresh_folder("scale-lake"), np.random.default_rng(0)
-    add_files(source, range(VIDEO_COUNT))
-    lake, settings = Lake(folder, create=True), load_settings({"audio_encoder": "whisper"})
-    versions = wanted_versions(lake, settings, "run")
-    fill(lake, list(list_sources([source], lake.uri, settings).files.values()), versions, random)
-
-    idle = measure(*SIZZLE, "run", source, "--lake", folder)
-    print(f"Nothing new: {idle.wall_s:.1f} s, {idle.peak_gb:.2f} GB. {idle.out.strip()}")
-    print(f"Status: {measure(*SIZZLE, 'status', '--lake', folder).wall_s:.1f} s")
-
-    add_files(source, range(VIDEO_COUNT, VIDEO_COUNT + NEW))
-    before = {path: path.stat().st_mtime_ns for path in folder.glob("*/*.parquet")}
-    started = time.monotonic()
-    with Publisher(lake) as publisher:
-        plan = plan_run(list_sources([source], lake.uri, settings), lake.read("videos"), versions, scoring=True)
-        ledger = Ledger(lake, publisher, versions, plan, record := RunRecord(publisher.run_id, "run", [], {}))
-        for task in plan.to_read:
-            video = video_row(task.file, versions, publisher.run_id)
-            vitals = {
-                "video_id": video["video_id"],
-                "kind": "visual",
-                "rows": CLIPS,
-                "expected_rows": CLIPS,
-                "not_finite": 0,
-                "largest": 1,
-            }
-            tables = scored_tables(video, moments(random), TIMED_WORDS.empty_table(), [])
-            ledger.add(Result(video["video_id"], video=video, tables=tables, vitals=[vitals], cue_spread=1.0))
-        ledger.publish()
-    months = sorted({path.name[:7] for path, mtime in before.items() if path.stat().st_mtime_ns != mtime})
-    print(f"Publishing {record.processed} more: {time.monotonic() - started:.1f} s; months rewritten: {months}")
-
-    started = time.monotonic()
-    best = duckdb.sql(f"select * from '{folder}/highlights/*.parquet' order by score desc limit 100").fetchall()
-    print(f"The {len(best)} best highlights in DuckDB: {time.monotonic() - started:.2f} s")
+def _made_up_video(number: int, seed: int = 0) -> dict:
+    random = np.random.default_rng([number, seed])
+    name = f"season {number // 1000}/camera {number % 7}/match-{number:05}.mp4"
+    facts = {"duration_s": 180.0, "has_video": True, "has_audio": True, "model": "benchmark/1"}
+    highlights = [(start_s, start_s + 9.0, random.uniform(0.2, 1)) for start_s in (30.0, 90.0, 150.0)]
+    return scored(unread_row("/absent", name, **facts), highlights, said=" ".join(random.choice(WORDS.split(), 15)))
 
 
-if __name__ == "__main__":
-    main()
+def large_report() -> None:
+    lake = fresh_folder("scale-report")
+    for first in range(0, REPORT_VIDEOS, 2000):
+        publish(lake, *map(_made_up_video, range(first, min(first + 2000, REPORT_VIDEOS))))
+    report = (*SIZZLE, "report", "--lake", lake, "--no-previews")
+    print(f"The first report on {REPORT_VIDEOS} videos: {measure(*report)}", flush=True)
+    publish(lake, *(_made_up_video(number, seed=1) for number in range(100)))
+    print(f"With 100 changed: {measure(*report)}")
+
+
+def main(arguments: list[str]) -> None:
+    run_parts("scale", {"long-video": long_video, "lake": large_lake, "report": large_report}, arguments)

@@ -3,13 +3,12 @@ import sys
 
 import numpy as np
 import pytest
-from benchmarks.perceptual import (
+from tests.sizzle.perceptual.references import (
     ISO_PINK_NOISE_SONE,
     ISO_TONES,
     SEMITONES,
     TIME_S,
     at_level,
-    features_of,
     literal_teager,
     mosqito_loudness,
     pink_noise,
@@ -17,7 +16,8 @@ from benchmarks.perceptual import (
     tone,
     window_of,
 )
-from benchmarks.words_speech import read_sound
+from tests.sounds import features_of
+from tests.speech import read_sound
 
 from sizzle.media.sound import Sound
 from sizzle.perceptual.features import FEATURE_NAMES, LOUDNESS, ROUGHNESS, TEAGER, perceptual_features

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from benchmarks.saliency import example_of, plant
-from benchmarks.words_speech import read_sound
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
+from tests.planted_sounds import example_of, plant
+from tests.speech import read_sound
 
 from sizzle.errors import SizzleError, UsageError
 from sizzle.media.sound import Sound

@@ -3,11 +3,10 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from benchmarks.perceptual import features_of
-from benchmarks.summaries import cut_depths_s, track_of
-from benchmarks.words_speech import timit_recordings
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tests.sounds import cut_depths_s, features_of, track_of
+from tests.speech import timit_recordings
 
 from sizzle.media.sound import Sound
 from sizzle.summary.settings import SummarySettings

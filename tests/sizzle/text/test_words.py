@@ -6,7 +6,7 @@ from importlib.resources import files
 import numpy as np
 import pyarrow as pa
 import pytest
-from benchmarks.words_speech import find_windows, find_words, matched, read_sound, timit_recordings
+from tests.speech import find_windows, find_words, matched, read_sound, timit_recordings
 
 from sizzle.errors import UsageError
 from sizzle.lake.schemas import TIMED_WORDS
@@ -169,7 +169,7 @@ def test_sound_without_speech_gives_no_words_and_needs_no_network(tmp_path):
 def test_prepared_networks_run_without_the_libraries_that_are_slow_to_import():
     script = f"""
 import sys
-from benchmarks.words_speech import find_words, read_sound
+from tests.speech import find_words, read_sound
 from sizzle.text.words import SpeechSettings, WordFinder, prepare
 finder = WordFinder(prepare(SpeechSettings()), SpeechSettings())
 print(len(find_words(finder, read_sound({str(SPEECH / "crash.opus")!r}))) > 0)

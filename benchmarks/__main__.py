@@ -1,0 +1,34 @@
+"""`python -m benchmarks NAME` runs one benchmark, and `NAME --help` gives its options.
+
+To add one, write the module `benchmarks/NAME.py` with a `main(arguments: list[str])`, and give it a line below.
+"""
+
+import argparse
+import importlib
+
+BENCHMARKS = {
+    "extraction": "Speed beside an ffmpeg and torch loop, Daft, a bucket, or another checkout of Sizzle",
+    "fidelity": "What each speed-up gives up against --exact",
+    "commands": "The time of every command, on a small input and a large one",
+    "scale": "A three-hour video, a lake of 100,000 videos, and a report on 10,000",
+    "highlights": "The recipes and the paper's ablations on YouTube Highlights",
+    "sound": "Word boundaries, transcripts, the cuts of summaries, and the saliency classifier",
+}
+
+
+def main() -> None:
+    listing = "\n".join(f"{name:12}{summary}" for name, summary in BENCHMARKS.items())
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks", description=listing, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("name", nargs="?", choices=BENCHMARKS, metavar="NAME")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="the benchmark's own")
+    args = parser.parse_args()
+    if args.name:
+        importlib.import_module(f"benchmarks.{args.name}").main(args.arguments)
+    else:
+        parser.print_help()
+
+
+if __name__ == "__main__":
+    main()
