@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas
 import pytest
 from scripts.write_reference import pages
+from tests import commands
 from tests.lakes import query
 
 from sizzle.cache import cached_folder
@@ -18,7 +19,7 @@ from sizzle.demo.sample import SAMPLE_NAME, write_sample
 from sizzle_pipelines.cli.main import build_parser
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = {
     page.name: found
     for page in PAGES
@@ -44,6 +45,20 @@ def test_the_demo_finds_the_crash_and_not_the_credits(demo):
     assert origins == [{"origin": "subtitles"}, {"origin": "transcript"}]
 
 
+def run_process(*arguments):
+    done = subprocess.run(arguments, capture_output=True, text=True)
+    assert done.returncode == 0, arguments[-1] + done.stderr
+
+
+def run_shell(code):
+    """A plain `sizzle` line runs in this process, which saves importing torch and MLflow for each."""
+    for part in re.split(r"^(sizzle [\w ./,=-]+)\n", code, flags=re.M):
+        if re.fullmatch(r"sizzle .*", part):
+            commands.command(*part.split()[1:])
+        elif part:
+            run_process("sh", "-ec", part)
+
+
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_examples_run(demo, page, monkeypatch, tmp_path):
     folder, _ = demo
@@ -55,10 +70,10 @@ def test_the_examples_run(demo, page, monkeypatch, tmp_path):
         if language == "sql":
             assert query("", code.partition(";")[0])
             query("", code)
+        elif language == "python":
+            run_process(sys.executable, "-c", code)
         else:
-            command = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
-            done = subprocess.run([*command, code], capture_output=True, text=True)
-            assert done.returncode == 0, code + done.stderr
+            run_shell(code)
 
 
 def test_the_reference_pages_are_current():
