@@ -1,7 +1,7 @@
-"""The usual ways to extract the same features: `python -m benchmarks.baselines {loop,paper,daft} AUDIO FOLDER OUT`.
+"""The usual ways to extract the same features: `python -m benchmarks.baselines {loop,daft} AUDIO FOLDER OUT`.
 
 `loop` reads two ffmpeg pipes for each file and runs X-CLIP and the audio network in eager float32 torch.
-`paper` is that loop with every frame through the 3D ResNet-34. `daft` runs the loop's extraction as a Daft class.
+`daft` runs the loop's extraction as a Daft class.
 """
 
 import subprocess
@@ -38,19 +38,15 @@ def sound(path, rate_hz):
 
 
 class Loop:
-    def __init__(self, visual, audio, threads=None):
+    def __init__(self, audio, threads=None):
         import torch
+        from transformers import XCLIPModel
 
-        from sizzle.encoders import panns, r3d34
+        from sizzle.encoders import panns
 
         torch.set_num_threads(threads or torch.get_num_threads())
-        self.torch, self.visual, self.audio = torch, visual, audio
-        if visual == "xclip":
-            from transformers import XCLIPModel
-
-            self.sight = XCLIPModel.from_pretrained("microsoft/xclip-base-patch32").eval()
-        else:
-            self.sight = r3d34.ENCODER.load(r3d34.WEIGHTS.pull()).eval()
+        self.torch, self.audio = torch, audio
+        self.sight = XCLIPModel.from_pretrained("microsoft/xclip-base-patch32").eval()
         if audio == "whisper":
             from transformers import WhisperFeatureExtractor, WhisperModel
 
@@ -70,9 +66,6 @@ class Loop:
 
     def _see(self, path):
         torch, model = self.torch, self.sight
-        if self.visual != "xclip":
-            yield from (model(torch.tensor(batch))[0].numpy() for batch in stacks(path, 30, 112, 16))
-            return
         mean, std = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
         for batch in stacks(path, f"8/{CLIP_S}", 224, 8):
             pixels = ((torch.tensor(batch) - mean) / std).flatten(0, 1).permute(0, 3, 1, 2)
@@ -102,7 +95,7 @@ def on_daft(paths, audio, out):
     @daft.cls(max_concurrency=workers, use_process=True)
     class Extractor:
         def __init__(self):
-            self.loop = Loop("xclip", audio, cores // workers)
+            self.loop = Loop(audio, cores // workers)
 
         def __call__(self, path: str) -> str:
             return self.loop.extract(path, out)
@@ -115,7 +108,7 @@ def main(way, audio, folder, out):
     paths = sorted(Path(folder).iterdir())
     if way == "daft":
         return on_daft(paths, audio, out)
-    loop = Loop("xclip" if way == "loop" else "r3d34", audio)
+    loop = Loop(audio)
     for path in paths:
         loop.extract(path, out)
 

@@ -15,21 +15,20 @@ from benchmarks.media_sets import ROOT, SETS, fresh_folder, media_s, media_set
 from benchmarks.parts import run_parts
 from tests.servers import S3Server
 
-BASELINES = ("loop", "daft", "paper")  # The ways of baselines.py.
+BASELINES = ("loop", "daft")  # The ways of baselines.py.
 NO_TELEMETRY = {"DAFT_ANALYTICS_ENABLED": "0", "DO_NOT_TRACK": "1", "DAFT_PROGRESS_BAR": "0"}
 RESNET = ("--visual-encoder", "resnet18")
 FLAGS = {"sizzle": (), "one core": (), "resnet18": RESNET, "resnet18 keyframes": (*RESNET, "--keyframes-only")}
 
 
 def seeded_weights() -> dict[str, str]:
-    """Stand-ins for PANN and the 3D ResNet, kept out of the user's own cache. Returns the variable that finds them."""
-    from tests.checkpoints import write_cnn14, write_r3d34
+    """A stand-in for PANN, kept out of the user's own cache. Returns the variable that finds it."""
+    from tests.checkpoints import write_cnn14
 
     variables = {"SIZZLE_CACHE": str(ROOT / "cache")}
-    for name, write in {"panns": write_cnn14, "r3d34": write_r3d34}.items():
-        if not (ROOT / "cache/weights" / name).exists():
-            write(path := fresh_folder("weights") / "seeded.pth")
-            measure(*SIZZLE, "weights", "add", name, path, "--any-hash", variables=variables)
+    if not (ROOT / "cache/weights/panns").exists():
+        write_cnn14(path := fresh_folder("weights") / "seeded.pth")
+        measure(*SIZZLE, "weights", "add", "panns", path, "--any-hash", variables=variables)
     return variables
 
 
@@ -92,7 +91,7 @@ def compare_checkouts(other: Path, set_name: str, repeats: int) -> None:
 PARTS = {
     "1080p": partial(compare_ways, "1080p", ("sizzle", "loop", "daft", "resnet18", "resnet18 keyframes", "one core")),
     "1080p-cnn14": partial(compare_ways, "1080p", ("sizzle", *BASELINES), "panns"),
-    **{name: partial(compare_ways, name, ("sizzle", "loop")) for name in ("360p", "4k-hevc", "200-short", "one-long")},
+    **{name: partial(compare_ways, name, ("sizzle", "loop")) for name in ("360p", "4k-hevc", "200-short")},
     "bucket": compare_with_bucket,
 }
 
