@@ -1,6 +1,7 @@
 import pytest
 
 from sizzle.errors import UsageError
+from sizzle.lake.lake import Record
 from sizzle_pipelines.settings.layers import load_settings
 
 TEXT = '# Nächtlich\nclip_s = 2.5\nprompts = ["a café on fire", "a goal"]\n'
@@ -10,7 +11,7 @@ def test_flags_beat_variables_which_beat_the_file_and_the_lake(tmp_path, monkeyp
     (path := tmp_path / "sizzle.toml").write_text("max_failed = 2\nattempts = 2\nmax_highlights = 2\n")
     monkeypatch.setenv("SIZZLE_ATTEMPTS", "3")
     monkeypatch.setenv("SIZZLE_MAX_FAILED", "3")
-    settings = load_settings({"max_failed": "4"}, path, {"clip_s": 1, "max_highlights": 1})
+    settings = load_settings({"max_failed": "4"}, path, Record(settings={"clip_s": 1, "max_highlights": 1}))
     assert tuple(map(settings.values().get, ("clip_s", "max_highlights", "attempts", "max_failed"))) == (1, 2, 3, 4)
 
 

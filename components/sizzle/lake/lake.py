@@ -27,6 +27,7 @@ class Record:
     format_version: int = FORMAT_VERSION
     lake_id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     settings: dict[str, Any] = field(default_factory=dict)
+    setting_origins: dict[str, str] = field(default_factory=dict)  # Where each of `settings` came from.
     spaces: Spaces | None = None
     registry: str | None = None  # Where its models are registered, once it has any.
     imported: str | None = None  # The benchmark set that it holds in place of media.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sizzle.errors import UsageError
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
+from sizzle_pipelines.settings.unused import warn_of_unused_in_training
 
 if TYPE_CHECKING:
     from sizzle_pipelines.public_sets.benchmark import Trial
@@ -40,6 +41,7 @@ def _benchmark(args: argparse.Namespace) -> Outcome:
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise UsageError(f"--predictions must name a file in a folder that exists, and {out} is not one.")
     lake, settings = open_lake(args)
+    warn_of_unused_in_training(settings)
 
     import pyarrow.parquet as pq
 

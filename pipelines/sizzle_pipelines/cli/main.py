@@ -14,7 +14,18 @@ from contextlib import redirect_stdout
 
 from sizzle.errors import SizzleError
 
-MODULES = ("runs", "housekeeping", "labels", "imports", "training", "benchmark", "report", "weights", "affect")
+MODULES = (
+    "runs",
+    "housekeeping",
+    "settings",
+    "labels",
+    "imports",
+    "training",
+    "benchmark",
+    "report",
+    "weights",
+    "affect",
+)
 
 
 class _PrintVersion(argparse.Action):

@@ -14,7 +14,8 @@ from sizzle.highlights.recipe import RecipeSettings
 from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
 from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.settings.run import ClusterSettings
-from sizzle_pipelines.settings.training import FitSettings, SweepSettings, TaskName, TaskSettings
+from sizzle_pipelines.settings.training import SALIENCY_KEYS, FitSettings, SweepSettings, TaskName, TaskSettings
+from sizzle_pipelines.settings.unused import warn_of_unused_in_training
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from sizzle_pipelines.training.train import Trained
 
 FITTING = (TaskSettings, FitSettings, RecipeSettings, ClusterSettings)
-SALIENCY_KEYS = ("saliency_neighbours", "summary_text_weight", "summary_median_s")
 LEADERS_SHOWN = 10
 
 
@@ -97,8 +97,10 @@ def _register_models(commands: Commands) -> None:
 def _train(args: argparse.Namespace) -> Outcome:
     from sizzle_pipelines.training.train import train
 
+    lake, settings = open_lake(args)
+    warn_of_unused_in_training(settings)
     with redirect_stdout(sys.stderr):  # Ray and MLflow print there.
-        trained = train(*open_lake(args))
+        trained = train(lake, settings)
     return Outcome(asdict(trained), _described(trained))
 
 
@@ -113,6 +115,7 @@ def _described(trained: "Trained") -> str:
 
 def _tune(args: argparse.Namespace) -> Outcome:
     lake, settings = open_lake(args)
+    warn_of_unused_in_training(settings)
     if args.out and (args.out.is_dir() or not args.out.parent.is_dir()):
         raise UsageError(f"--out must name a file in a folder that exists, which {args.out} does not.")
     if args.out and args.config and args.out.resolve() == args.config.resolve():

@@ -20,7 +20,8 @@ from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.results import Result, Setback
 from sizzle_pipelines.run.sources import list_sources
 from sizzle_pipelines.run.versions import Versions, wanted_versions
-from sizzle_pipelines.settings.groups import EXTRACTION, SCORING, Settings
+from sizzle_pipelines.settings.groups import Settings
+from sizzle_pipelines.settings.remembered import remember_settings
 
 log = logging.getLogger(__name__)
 TOO_MANY_FAILED = 3
@@ -125,9 +126,7 @@ def _carry_out(lake: Lake, publisher: Publisher, versions: Versions, plan: Plan,
         with record.timing("prepare"):
             work = Work(lake, versions, plan, record)
     # Settings are remembered only now that their weights are known to be there.
-    lake.update_record(
-        settings=lake.record.settings | versions.settings.values(*EXTRACTION, *SCORING), spaces=versions.spaces
-    )
+    remember_settings(lake, versions.settings, versions.spaces)
     for task, why in plan.to_defer:
         ledger.add(Result(task.file.video_id, setback=Setback("deferred", why)))
     if work:

@@ -13,6 +13,7 @@ from sizzle.lake.storage import Entry
 from sizzle.spaces import spaces_of
 from sizzle_pipelines.registry.models import LABEL_FREE, ResolvedModel, resolve
 from sizzle_pipelines.settings.groups import EXTRACTION, SCORING, Settings
+from sizzle_pipelines.settings.unused import warn_of_unused_in_run
 
 LABEL_FREE_VERSION = 1  # Raise it with anything that changes label-free scores or summaries.
 
@@ -68,10 +69,10 @@ def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
     """Resolves the models, and refuses one that was trained on other features."""
     spaces = lake.spaces if command == "score" else spaces_of(settings.features, settings.words)
     if command == "extract":
+        warn_of_unused_in_run(settings, command, None)
         return Versions(settings, spaces)
-    if command == "score" and any(
-        lake.record.settings.get(key) != value for key, value in settings.values(*EXTRACTION).items()
-    ):
+    stored = Settings.of().values() | lake.record.settings  # An older lake does not know the newer settings.
+    if command == "score" and any(stored[key] != value for key, value in settings.values(*EXTRACTION).items()):
         raise UsageError("`score` uses the stored features, but the settings ask for others. Use `sizzle run`.")
     check_prompts(settings)
     models = [
@@ -80,4 +81,5 @@ def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
     ]
     for model in filter(None, models):
         model.check_spaces(spaces)
+    warn_of_unused_in_run(settings, command, models[0].name if models[0] else None)
     return Versions(settings, spaces, *models)

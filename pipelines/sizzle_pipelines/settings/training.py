@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from sizzle.options import Options
 
 TaskName = Literal["highlights", "saliency"]
+SALIENCY_KEYS = ("saliency_neighbours", "summary_text_weight", "summary_median_s")  # What a saliency model keeps.
 
 
 class TaskSettings(Options):
