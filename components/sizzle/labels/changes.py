@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from sizzle.errors import UsageError
-from sizzle.labels.schema import VIDEO_COLUMNS, label_table
+from sizzle.labels.schema import VIDEO_COLUMNS, in_order, label_table
 from sizzle.labels.splits import Member, assign_splits
 
 
@@ -73,9 +73,7 @@ def merged(old: pa.Table, new: pa.Table) -> pa.Table:
     )
     table = label_table(row | videos[row["content_id"]] | {"assigned_split": splits[row["content_id"]]} for row in rows)
     _check_spellings(table)
-    return table.sort_by(
-        [(key, "ascending") for key in ("name", "content_id", "annotator", "kind", "start_s", "end_s")]
-    )
+    return in_order(table)
 
 
 def difference(before: pa.Table, after: pa.Table) -> Difference:

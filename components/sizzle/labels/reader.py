@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from sizzle.errors import UsageError
 from sizzle.labels.schema import KINDS, SPLITS, VIDEO_COLUMNS, label_table
-from sizzle.labels.times import Notation, number
+from sizzle.labels.times import SPREADSHEET_HINT, Notation, number
 from sizzle.tablefile import Cell, Columns, Row, read_table_file
 
 COLUMNS = Columns(
@@ -22,6 +22,7 @@ COLUMNS = Columns(
     aliases={"start": "start_s", "end": "end_s"},
 )
 FAULTS_SHOWN = 20
+SHORTEST_S = {"highlight": 0.25, "reviewed": 0.25, "audio": 0.1, "semantic": 0.1}  # The last two may mark one word.
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def _label(row: Row, index: VideoIndex, notation: Notation) -> dict[str, Any]:
         raise ValueError("video is blank")
     video = index.find(name)
     kind = _choice(row, "kind", KINDS) or "highlight"
-    start_s, end_s = _stretch_s(row, video, notation, blank_is_whole=kind == "reviewed")
+    start_s, end_s = _stretch_s(row, video, notation, kind)
     return {
         "content_id": video.content_id,
         "name": video.name,
@@ -111,21 +112,46 @@ def _label(row: Row, index: VideoIndex, notation: Notation) -> dict[str, Any]:
     } | {key: _text(row.cells.get(key)) for key in ("annotator", "category", "group")}
 
 
-def _stretch_s(row: Row, video: Video, notation: Notation, *, blank_is_whole: bool) -> tuple[float, float]:
+def _stretch_s(row: Row, video: Video, notation: Notation, kind: str) -> tuple[float, float]:
     duration_s = video.duration_s or 0.0
     shown_s = math.ceil(duration_s)  # Players round a video's length, so an end may be that far out.
     start, end = row.cells.get("start_s"), row.cells.get("end_s")
-    if start is None and end is None and blank_is_whole:
+    if start is None and end is None and kind == "reviewed":
         return 0.0, duration_s
     if start is None or end is None:
         raise ValueError("start_s or end_s is blank. Only a `reviewed` row may leave out its times, and then both")
     start_s, end_s = notation.seconds(start, shown_s), notation.seconds(end, shown_s)
+    hint = f". {SPREADSHEET_HINT}" if notation.before_spreadsheet(start) or notation.before_spreadsheet(end) else ""
     if end_s <= start_s:
-        raise ValueError(f"the end ({end}) is not after the start ({start})")
+        raise ValueError(f"the end ({end}) is not after the start ({start}){hint}")
     if not 0 <= start_s < duration_s or end_s > shown_s:
-        hint = ". A spreadsheet turns m:ss into h:mm:00" if str(end).count(":") == 2 and end_s % 60 == 0 else ""
         raise ValueError(f"{start} to {end} lies outside {video.name!r}, which lasts {duration_s:.2f} s{hint}")
+    typed_start = notation.before_spreadsheet(start) or (None if ":" in str(start) else start)
+    is_watched_from_start = kind == "reviewed" and start_s == 0  # Whole minutes are usual there.
+    if (typed_end := notation.before_spreadsheet(end)) and typed_start is not None and not is_watched_from_start:
+        raise ValueError(
+            f"{start} to {end} may have been typed as {typed_start} to {typed_end}{hint}. "
+            f"If whole minutes are meant, write {start_s:g} and {end_s:g}"
+        )
+    if end_s - start_s < min(1, duration_s):
+        _check_short(start, end, kind, notation, shown_s)
     return start_s, min(end_s, duration_s)
+
+
+def _check_short(start: str | float, end: str | float, kind: str, notation: Notation, shown_s: float) -> None:
+    """Refuse a stretch of under a second if it is too short to be meant, or reads better as minutes and seconds."""
+    start_s, end_s = notation.seconds(start, shown_s), notation.seconds(end, shown_s)
+    fault = f"{start} to {end} lasts only {end_s - start_s:.2g} s"
+    is_too_short = round(end_s - start_s, 6) < SHORTEST_S[kind]
+    first, last = notation.as_minutes(start), notation.as_minutes(end)
+    if first and last and notation.seconds(last, shown_s) <= shown_s:
+        as_seconds = "" if is_too_short else f". If seconds are meant, write {start_s:g}s and {end_s:g}s"
+        raise ValueError(f"{fault}. If these are minutes and seconds, write {first} and {last}{as_seconds}")
+    if is_too_short:
+        cause = "Times are seconds: write minutes and seconds as 1:05, not 1.05"
+        if end_s < 1 and len(str(end)) > 6:
+            cause = "A spreadsheet stores a time as a fraction of a day: format the columns as text"
+        raise ValueError(f"{fault}, and the shortest {kind} label is {SHORTEST_S[kind]} s. {cause}")
 
 
 def _score(cell: Cell) -> float | None:

@@ -34,6 +34,11 @@ def label_table(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
     return pa.Table.from_pylist(list(rows), schema=LABELS)
 
 
+def in_order(labels: pa.Table) -> pa.Table:
+    keys = ("name", "content_id", "annotator", "kind", "start_s", "end_s", "score")
+    return labels.sort_by([(key, "ascending") for key in keys])
+
+
 def by_content(labels: pa.Table) -> dict[str, pa.Table]:
     """The rows of each video, by `content_id`."""
     ordered = labels.sort_by("content_id")

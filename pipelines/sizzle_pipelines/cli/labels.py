@@ -1,4 +1,4 @@
-"""`sizzle labels`: add, list and remove a lake's labels."""
+"""`sizzle labels`: add, list, remove and undo a lake's labels."""
 
 import argparse
 from collections import Counter
@@ -17,7 +17,7 @@ STRETCHES_SHOWN = 4
 
 
 def register(commands: Commands) -> None:
-    summary = "Add, list and remove the labels that models learn from."
+    summary = "Add, list and remove the labels that models learn from, and undo changes to them."
     actions = commands.add_parser("labels", help=summary, description=summary).add_subparsers(
         required=True, metavar="ACTION"
     )
@@ -29,6 +29,7 @@ def register(commands: Commands) -> None:
         example="sizzle labels add labels.csv --lake lake",
     )
     parser.add_argument("file", type=Path, help="CSV, JSON Lines or Parquet with video, start_s and end_s.")
+    parser.add_argument("--dry-run", action="store_true", default=argparse.SUPPRESS, help="Only print the changes.")
     parser = add_command(
         actions, "list", _list, summary="List the labelled videos.", example="sizzle labels list --lake lake"
     )
@@ -45,14 +46,49 @@ def register(commands: Commands) -> None:
     parser.add_argument("--kind", choices=("highlight", "audio", "semantic", "reviewed"), help="Only this kind.")
     parser.add_argument("--set-aside", action="store_true", help="Only those of content that has changed or gone.")
     parser.add_argument("--all", action="store_true", help="Every label.")
+    parser.add_argument("--dry-run", action="store_true", default=argparse.SUPPRESS, help="Only print the changes.")
+    add_command(
+        actions,
+        "undo",
+        _undo,
+        summary="Take back the last change to the labels. Repeat it to go further back.",
+        example="sizzle labels undo --lake lake",
+    ).add_argument("--to", type=int, metavar="N", help="Return to the labels as change N left them.")
+    add_command(
+        actions,
+        "history",
+        _history,
+        summary="List the changes to the labels.",
+        example="sizzle labels history --lake lake",
+    )
 
 
 def _add(args: argparse.Namespace) -> Outcome:
     from sizzle.labels.reader import VideoIndex, read_labels
     from sizzle.labels.store import add_labels
 
+    lake, settings = open_lake(args)
+    labels, dry_run = read_labels(args.file, lake.read("videos", VideoIndex.COLUMNS)), settings.sources.dry_run
+    return _changed(add_labels(lake, labels, f"add {args.file.name}", dry_run=dry_run), dry_run=dry_run)
+
+
+def _undo(args: argparse.Namespace) -> Outcome:
+    from sizzle.labels.store import restore_labels, undo_labels
+
     lake, _ = open_lake(args)
-    return _changed(add_labels(lake, read_labels(args.file, lake.read("videos", VideoIndex.COLUMNS))))
+    if args.to is not None:
+        return _changed(restore_labels(lake, args.to))
+    undone, found = undo_labels(lake)
+    outcome = _changed(found)
+    return Outcome(outcome.data | {"undone": undone.number}, f"{outcome.text}\nChange {undone.number} is undone.")
+
+
+def _history(args: argparse.Namespace) -> Outcome:
+    from sizzle.labels.history import History
+
+    changes = History(open_lake(args)[0].store).overview()
+    text = columns(list(changes[0]), ([*map(_cell, row.values())] for row in changes)) if changes else ""
+    return Outcome({"changes": changes}, text or "No change to the labels is recorded.")
 
 
 def _remove(args: argparse.Namespace) -> Outcome:
@@ -65,8 +101,8 @@ def _remove(args: argparse.Namespace) -> Outcome:
     narrowed = bool(args.video or args.annotator is not None or args.kind or args.set_aside)
     if narrowed == args.all:
         raise UsageError("Say which labels to remove: either --video, --annotator, --kind or --set-aside, or --all.")
-    lake, _ = open_lake(args)
-    which = pc.scalar(True)
+    lake, settings = open_lake(args)
+    which, dry_run = pc.scalar(True), settings.sources.dry_run
     if args.video:
         which &= pc.field("content_id").isin([one for text in args.video for one in _content_named(lake, text)])
     if args.annotator is not None:
@@ -75,7 +111,7 @@ def _remove(args: argparse.Namespace) -> Outcome:
         which &= pc.field("kind") == args.kind
     if args.set_aside:
         which &= pc.field("content_id").isin(pa.array(list(lake_labels(lake).set_aside), pa.string()))
-    return _changed(remove_labels(lake, which))
+    return _changed(remove_labels(lake, which, dry_run=dry_run), dry_run=dry_run)
 
 
 def _list(args: argparse.Namespace) -> Outcome:
@@ -129,7 +165,7 @@ def _content_named(lake: "Lake", text: str) -> list[str]:
         raise UsageError(f"--video: {error}") from None
 
 
-def _changed(found: "Difference") -> Outcome:
+def _changed(found: "Difference", *, dry_run: bool = False) -> Outcome:
     lines = []
     if found.changes:
         rows = [
@@ -141,7 +177,11 @@ def _changed(found: "Difference") -> Outcome:
         moves = ([*map(_cell, asdict(move).values())] for move in found.moves)
         lines.append(columns(["video", "changed", "from", "to"], moves))
     lines.append(f"Labels: {found.added} added, {found.removed} removed, {found.unchanged} unchanged.")
-    return Outcome({"added": found.added, "removed": found.removed} | asdict(found), "\n\n".join(lines))
+    if dry_run:
+        lines.append("That was a dry run: nothing was changed.")
+    return Outcome(
+        {"added": found.added, "removed": found.removed, "dry_run": dry_run} | asdict(found), "\n\n".join(lines)
+    )
 
 
 def _stretches(stretches: list[tuple[float, float, float | None]]) -> str:

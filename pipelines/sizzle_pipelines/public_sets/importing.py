@@ -3,13 +3,13 @@
 from datetime import UTC, datetime
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sizzle.cache import digest
 from sizzle.errors import UsageError
 from sizzle.labels.benchmarks import CLIP_S, BenchmarkSet, BenchmarkVideo
+from sizzle.labels.changes import merged
 from sizzle.labels.schema import label_table
-from sizzle.labels.store import add_labels, remove_labels
+from sizzle.labels.store import change_labels
 from sizzle.lake.features import Spaces, Stamp, vectors
 from sizzle.lake.ids import video_id_of
 from sizzle.lake.lake import Lake
@@ -34,8 +34,8 @@ def import_benchmark(lake: Lake, found: BenchmarkSet) -> None:
         stamped = [row | {"run_id": publisher.run_id} for row in rows.values()]
         publisher.publish({"videos": pa.Table.from_pylist(stamped, VIDEOS)})
         # An annotator who now marks nothing would otherwise keep their earlier highlights.
-        remove_labels(lake, pc.scalar(True))
-        add_labels(lake, label_table(label for video in found.videos for label in video.labels(spaces.clip_s)))
+        labels = label_table(label for video in found.videos for label in video.labels(spaces.clip_s))
+        change_labels(lake, f"import {found.name}", lambda _: merged(label_table([]), labels))
 
 
 def _store(lake: Lake, found: BenchmarkSet, video: BenchmarkVideo) -> Row:

@@ -150,7 +150,7 @@ def test_blank_reviewed_times_and_a_rounded_end_reach_the_end_of_the_video(read)
 @seeded
 @given(
     stretches=st.lists(
-        st.tuples(st.integers(0, 5_000_000), st.integers(1, 400_000)), min_size=1, max_size=5, unique=True
+        st.tuples(st.integers(0, 5_000_000), st.integers(250, 400_000)), min_size=1, max_size=5, unique=True
     ),
     annotator=st.text("abc ,;\"'\t\n|=", max_size=8).map(lambda text: f"Zoë{text}x"),
     dialect=st.sampled_from([(",", "."), (";", ","), ("\t", ".")]),
