@@ -116,7 +116,7 @@ def test_the_saliency_classifier_is_registered_and_promoted_on_its_own(lake, mon
 
 
 def test_a_lake_with_no_labels_trains_self_supervised_and_is_promoted_by_hand(lake):
-    lake.store.delete([PATH])
+    command("labels", "remove", "--all", "--lake", lake.uri)
     assert "label at least 4 more" in train(lake, expect=2)["error"]
     trained = train(lake, "--recipe", "self-supervised", "--promote")
     assert trained["videos"] == {"train": 10, "validation": 0, "test": 0}
