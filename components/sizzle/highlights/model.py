@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file, save_file
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
 
-from sizzle.errors import UsageError
+from sizzle.errors import StorageError, UsageError
 from sizzle.highlights.blend import BlendedNetwork
 from sizzle.highlights.examples import Batch, Example, Floats, Widths
 from sizzle.highlights.network import HighlightNetwork
@@ -48,19 +49,28 @@ class HighlightModel:
     def save(self, folder: Path | str) -> None:
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        save_file({key: value.contiguous() for key, value in self.network.state_dict().items()}, folder / WEIGHTS_FILE)
+        weights = {key: value.contiguous() for key, value in self.network.state_dict().items()}
+        (folder / WEIGHTS_FILE).write_bytes(save(weights))  # `save_file` would let only its owner read it.
         description = {"recipe": self.recipe.model_dump(), "widths": self.widths._asdict(), "spaces": self.spaces}
         (folder / DESCRIPTION_FILE).write_text(json.dumps(description, indent=2))
 
     @classmethod
     def load(cls, folder: Path | str) -> "HighlightModel":
-        description = json.loads((Path(folder) / DESCRIPTION_FILE).read_bytes())
-        recipe, widths = Recipe(**description["recipe"]), Widths(**description["widths"])
-        weights = load_file(Path(folder) / WEIGHTS_FILE)
-        network: HighlightNetwork | BlendedNetwork
-        if recipe.blended:
-            network = BlendedNetwork(recipe, widths, len(weights["memory.weights"]))
-        else:
-            network = HighlightNetwork(recipe, widths)
-        network.load_state_dict(weights)
-        return cls(network, recipe, widths, description["spaces"])
+        file = Path(folder, DESCRIPTION_FILE)
+        try:
+            description = json.loads(file.read_bytes())
+            recipe, widths = Recipe(**description["recipe"]), Widths(**description["widths"])
+            spaces, file = description["spaces"], Path(folder, WEIGHTS_FILE)
+            weights = load_file(file)
+            network: HighlightNetwork | BlendedNetwork
+            if recipe.blended:
+                network = BlendedNetwork(recipe, widths, len(weights["memory.weights"]))
+            else:
+                network = HighlightNetwork(recipe, widths)
+            network.load_state_dict(weights)
+        except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+            raise StorageError(
+                f"{file} is missing or damaged. If its folder is a copy in Sizzle's cache, delete the folder to fetch "
+                "it again. Otherwise restore the file, or choose another model with `sizzle models promote`."
+            ) from error
+        return cls(network, recipe, widths, spaces)

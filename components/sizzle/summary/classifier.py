@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from sizzle.errors import SizzleError
 from sizzle.summary.audio_knn import AudioKnn
@@ -47,7 +47,8 @@ class SaliencyClassifier:
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         faiss.write_index(self.audio.index, str(folder / _INDEX))
-        save_file({"salient": self.audio.salient, "example": self.audio.example, **asdict(self.text)}, folder / _ARRAYS)
+        arrays = {"salient": self.audio.salient, "example": self.audio.example, **asdict(self.text)}
+        (folder / _ARRAYS).write_bytes(save(arrays))  # `save_file` would let only its owner read it.
         config = {"format": FORMAT, "neighbours": self.neighbours, "fusion": asdict(self.fusion)}
         (folder / _CONFIG).write_text(json.dumps(config, indent=2))
 

@@ -63,7 +63,7 @@ def _join(address: str) -> None:
 
     if address.startswith(("ray://", "http://", "https://")):
         raise SizzleError(
-            f"Ray Data needs the driver on a node of the cluster, which {address} does not give. "
+            f"Ray Data needs the driver on a node of the cluster, which {address.partition('//')[0]}// does not give. "
             "Run Sizzle on the head node with --ray-address auto, or submit it with `ray job submit`."
         )
     try:

@@ -1,6 +1,7 @@
 """What is scheduled, and when."""
 
 import os
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,10 @@ class Deployment:
     def __post_init__(self) -> None:
         if isinstance(self.sources, str | os.PathLike) or not self.sources:
             raise UsageError("`sources` must be a list of one or more files, folders or s3:// prefixes.")
+        if any(re.match(r"\w+://[^/]*[:@]", str(place)) for place in [*self.sources, self.lake]):
+            raise UsageError(  # Dagster would store them, and show them in its UI.
+                "An address cannot hold credentials. Write s3://BUCKET/PREFIX, and give them in AWS's variables."
+            )
         if self.retries < 0 or not self.retry_delay_s >= 0:
             raise UsageError("The number of retries and their delay cannot be negative.")
 

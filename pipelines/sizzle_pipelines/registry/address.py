@@ -13,6 +13,8 @@ EMBEDDED = "mlflow/mlflow.db"  # What the lake records, so that it can be moved.
 EMBEDDED_ARTIFACTS = "mlflow/artifacts"
 VARIABLE = "MLFLOW_TRACKING_URI"
 _SQLITE = "sqlite:///"
+_LOGIN = re.compile(r"^([\w+]+://)(?!/)(.*)@")
+_SECRET_KEY = re.compile("pass|pwd|token|secret|key|sig", re.IGNORECASE)
 
 
 class RegistryError(SizzleError):
@@ -28,9 +30,9 @@ class Address:
     @classmethod
     def of(cls, lake: Lake, uri: str | None) -> "Address":
         """None is the lake's own SQLite file."""
-        own = _SQLITE + lake.store.uri_of(EMBEDDED)
-        if uri and uri.startswith(_SQLITE):
-            uri = _SQLITE + os.path.realpath(uri.removeprefix(_SQLITE))
+        own = sqlite_uri(lake.store.uri_of(EMBEDDED))
+        if uri and (file := _sqlite_file(uri)):
+            uri = sqlite_uri(file.resolve())
         if uri in (None, own, EMBEDDED):
             if not lake.store.is_local:
                 raise UsageError(
@@ -51,7 +53,7 @@ class Address:
 
     @property
     def sqlite_file(self) -> Path | None:
-        return Path(self.uri.removeprefix(_SQLITE)) if self.uri.startswith(_SQLITE) else None
+        return _sqlite_file(self.uri)
 
     @property
     def shown(self) -> str:
@@ -67,10 +69,15 @@ class Address:
         return f"sizzle-{lake_id or self.lake.record.lake_id}-{task}"
 
     def error(self, cause: object) -> RegistryError:
-        text = " ".join(str(cause).replace(self.uri, self.shown).split())[:400].rstrip(".")
+        text = str(cause).replace(self.uri, self.shown)
+        for secret in _secrets(self.uri):
+            text = text.replace(secret, "***")
+        cure = f"Bring it back (with any credentials in {VARIABLE} or MLflow's other variables), or name another with"
+        if self.sqlite_file:
+            cure = "If it is lost or damaged, restore it, or move it away and start one with no models by"
         return RegistryError(
-            f"Cannot use the lake's model registry at {self.shown}: {text}. Bring it back (with any credentials in "
-            f"{VARIABLE} or MLflow's other variables), or name another with `sizzle models connect`."
+            f"Cannot use the lake's model registry at {self.shown}: {' '.join(text.split())[:400].rstrip('.')}. "
+            f"{cure} `sizzle models connect`."
         )
 
 
@@ -100,7 +107,24 @@ def address_for_training(lake: Lake) -> Address:
     return named
 
 
+def sqlite_uri(file: Path | str) -> str:
+    """SQLAlchemy decodes `%` and ends the path at `?`."""
+    return _SQLITE + str(file).replace("%", "%25").replace("?", "%3F")
+
+
+def _sqlite_file(uri: str) -> Path | None:
+    return Path(unquote(uri.removeprefix(_SQLITE).partition("?")[0])) if uri.startswith(_SQLITE) else None
+
+
 def _without_credentials(uri: str) -> str:
-    place, _, query = re.sub(r"^([\w+]+://)(?!/).*@", r"\1", uri).partition("?")
-    harmless = [pair for pair in parse_qsl(query) if not re.search("pass|pwd|token|secret|key|sig", pair[0].lower())]
+    place, _, query = _LOGIN.sub(r"\1", uri).partition("?")
+    harmless = [pair for pair in parse_qsl(query) if not _SECRET_KEY.search(pair[0])]
     return place.rstrip("/") + (f"?{urlencode(harmless)}" if harmless else "")
+
+
+def _secrets(uri: str) -> list[str]:
+    """The password and the query's secret values, in the pieces and spellings that an error may quote."""
+    password = login[2].partition(":")[2] if (login := _LOGIN.match(uri)) else ""
+    values = [value for key, value in re.findall(r"[?&]([^=&]+)=([^&]+)", uri) if _SECRET_KEY.search(key)]
+    pieces = [*re.split("[@/?#]", password), *values]
+    return sorted({*pieces, *map(unquote, pieces)} - {""}, key=len, reverse=True)

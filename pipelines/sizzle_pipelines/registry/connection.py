@@ -2,18 +2,19 @@
 
 import logging
 import os
+import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import get_args
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from sizzle.errors import UsageError
 from sizzle_pipelines.registry.address import Address
+from sizzle_pipelines.registry.database import prepare_database
 from sizzle_pipelines.settings.training import TaskName
 
 OWNER_TAG = "sizzle.lake"
@@ -25,8 +26,8 @@ _DEFAULTS = {
 
 
 @contextmanager
-def mlflow_client(address: Address) -> Iterator[MlflowClient]:
-    """MLflow's errors within the block become a RegistryError."""
+def mlflow_client(address: Address, *, create: bool = False) -> Iterator[MlflowClient]:
+    """MLflow's errors within the block become a RegistryError. With `create`, an SQLite file need not exist yet."""
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
@@ -35,7 +36,13 @@ def mlflow_client(address: Address) -> Iterator[MlflowClient]:
         uri = address.recorded
         os.environ["MLFLOW_TRACKING_USERNAME"], os.environ["MLFLOW_TRACKING_PASSWORD"] = address.login
     try:
-        yield MlflowClient(uri, uri)
+        if address.sqlite_file:
+            prepare_database(address, address.sqlite_file, create=create)
+        client = MlflowClient(uri, uri)
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError, ValueError, ImportError) as error:
+        raise address.error(error) from None
+    try:
+        yield client
     except (MlflowException, SQLAlchemyError) as error:
         raise address.error(error) from None
 
@@ -46,9 +53,8 @@ def connect(address: Address, *, fresh: bool = False) -> None:
     With `fresh` the lake takes a new id, and so leaves its earlier models to the lake that it was copied from.
     """
     lake = address.lake
-    alone = FileLock(f"{address.sqlite_file}.lock") if address.sqlite_file else nullcontext()  # It makes the tables.
     lake_id = uuid.uuid4().hex[:12] if fresh else lake.record.lake_id
-    with alone, mlflow_client(address) as client:
+    with mlflow_client(address, create=True) as client:
         for task in get_args(TaskName):
             name = address.model_name(task, lake_id)
             try:

@@ -1,13 +1,15 @@
 """From a reference such as `champion` or `3` to a registered model's name and files. This module is quick to import."""
 
+import hashlib
 import json
 import shutil
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from sizzle.cache import cached_folder, digest
-from sizzle.errors import UsageError
+from sizzle.errors import StorageError, UsageError
 from sizzle.lake.features import Spaces
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, recorded_address
@@ -19,6 +21,7 @@ SPACES_TAG = "sizzle.spaces"
 CATEGORY_TAG = "sizzle.category"
 RECIPE_TAG = "sizzle.recipe"
 METRICS_TAG = "sizzle.metrics"
+CHECKSUMS_TAG = "sizzle.checksums"  # Models of version 0.1.0 have none.
 FILES = "files"  # The MLflow model's one artifact: the folder that `load` takes.
 SEEN_FILE = "seen.json"  # In it: the `content_id`s whose labels the model was trained on and chosen on.
 
@@ -28,6 +31,10 @@ def spaces_for(task: str, spaces: Spaces) -> dict[str, str]:
     if task == "saliency":
         return {"perceptual": spaces.perceptual or "none"}
     return {"visual": spaces.visual, "audio": spaces.audio, "clips": f"{spaces.clip_s:g} s"}
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in folder.iterdir() if file.is_file()}
 
 
 @dataclass(frozen=True)
@@ -50,10 +57,14 @@ class ResolvedModel:
         """For `mlflow.pyfunc.load_model`."""
         return f"models:/{self.address.model_name(self.task)}/{self.version.number}"
 
-    @property
+    @cached_property
     def folder(self) -> Path:
-        """Its files on this machine, fetched on first use."""
-        return cached_folder(f"{self.task}-{self.key}", self._fetch)
+        """Its files on this machine, fetched on first use, and again if this machine's copy is damaged."""
+        folder = cached_folder(f"{self.task}-{self.key}", self._fetch)
+        if self._damaged_file(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+            return cached_folder(folder.name, self._fetch)
+        return folder
 
     def seen(self, how: str) -> set[str]:
         """The `content_id`s that it was `trained_on` or `chosen_on`."""
@@ -70,10 +81,11 @@ class ResolvedModel:
 
     def _fetch(self, folder: Path) -> None:
         files = f"{self.version.source}/artifacts/{FILES}"
+        if self.address.is_embedded:  # MLflow's path is absolute, and the lake may have moved since.
+            files = self.address.lake.store.uri_of(EMBEDDED_ARTIFACTS + files.rpartition(f"/{EMBEDDED_ARTIFACTS}")[2])
         try:
-            if self.address.is_embedded:  # MLflow's path is absolute, and the lake may have moved since.
-                below = files.rpartition(f"/{EMBEDDED_ARTIFACTS}/")[2]
-                shutil.copytree(Path(self.address.lake.uri, EMBEDDED_ARTIFACTS, below), folder, dirs_exist_ok=True)
+            if self.address.is_embedded:
+                shutil.copytree(files, folder, dirs_exist_ok=True)
             else:
                 from mlflow.artifacts import download_artifacts
 
@@ -82,9 +94,23 @@ class ResolvedModel:
                 with mlflow_client(self.address) as client, tempfile.TemporaryDirectory() as scratch:
                     fetched = download_artifacts(files, dst_path=scratch, tracking_uri=client.tracking_uri)
                     shutil.copytree(fetched, folder, dirs_exist_ok=True)
-            (folder / SEEN_FILE).stat()
+            damaged = self._damaged_file(folder)
+            trouble = damaged and f"{files}/{damaged} is missing or damaged"
         except OSError as error:
-            raise self.address.error(f"the files of {self.name} cannot be read ({error})") from error
+            trouble = f"{files} cannot be read ({error})"
+        if trouble:
+            raise StorageError(
+                f"The model {self.name} cannot be used: {trouble}. Restore it, or choose another model with "
+                f"`sizzle models rollback` or `sizzle models promote {LABEL_FREE}` and train again."
+            )
+
+    def _damaged_file(self, folder: Path) -> str | None:
+        try:
+            json.loads((folder / SEEN_FILE).read_bytes())
+        except (OSError, ValueError):
+            return SEEN_FILE
+        wanted, found = json.loads(self.version.tags.get(CHECKSUMS_TAG, "{}")), checksums(folder)
+        return next((name for name in wanted if found.get(name) != wanted[name]), None)
 
 
 def resolve(lake: Lake, task: str, ref: str | None = None) -> ResolvedModel | None:

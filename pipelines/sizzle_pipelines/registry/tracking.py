@@ -15,7 +15,7 @@ from mlflow.exceptions import MlflowException
 from sizzle.cache import digest
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, address_for_training
-from sizzle_pipelines.registry.catalogue import read_catalogue
+from sizzle_pipelines.registry.catalogue import refresh_cache
 from sizzle_pipelines.registry.connection import check_owner, connect, mlflow_client
 
 
@@ -82,9 +82,7 @@ class Experiment:
 def open_experiment(lake: Lake, task: str) -> Iterator[Experiment]:
     """The first call gives the lake its registry."""
     address = address_for_training(lake)
-    if lake.record.registry:
-        read_catalogue(address, task)  # MLflow would make a new database in place of a missing one.
-    else:
+    if not lake.record.registry:
         connect(address)
     with mlflow_client(address) as client:
         check_owner(address, client, task)
@@ -99,8 +97,12 @@ def open_experiment(lake: Lake, task: str) -> Iterator[Experiment]:
                 client.restore_experiment(experiment.experiment_id)
             experiment_id = experiment.experiment_id
         yield Experiment(address, client, experiment_id)
+    refresh_cache(address)
 
 
 def _artifact_location(address: Address) -> str | None:
     """A server has a place of its own. With a bare database, MLflow would use the working folder."""
-    return None if address.is_server else address.lake.store.uri_of(EMBEDDED_ARTIFACTS)
+    if address.is_server:
+        return None
+    location = address.lake.store.uri_of(EMBEDDED_ARTIFACTS)
+    return Path(location).as_uri() if address.lake.store.is_local else location  # MLflow decodes `%` in a bare path.

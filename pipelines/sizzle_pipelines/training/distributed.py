@@ -4,8 +4,10 @@ import json
 import logging
 import os
 import signal
+import socket
 import tempfile
 import threading
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,9 +16,10 @@ from typing import Any
 import ray
 import torch
 from ray import train
-from ray.train.torch import TorchTrainer, get_device
+from ray.train.backend import Backend
+from ray.train.collective import broadcast_from_rank_zero
+from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from ray.train.v2.api.config import FailureConfig, ScalingConfig
-from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from safetensors.torch import load_file, save_file
 
 from sizzle.errors import SizzleError, StorageError, UsageError
@@ -36,6 +39,16 @@ POLL_S = 0.5
 _STATE, _CURVE, _MODEL = "state.safetensors", "curve.json", "model"
 
 
+class _NoProcessGroup(Backend):
+    share_cuda_visible_devices = True  # NCCL needs that.
+
+
+class _OnOneMachine(TorchConfig):
+    """Ray Train starts no process group, since its first worker would listen on every address. `_meet` does."""
+
+    backend_cls = _NoProcessGroup
+
+
 def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> HighlightModel:
     """Needs a Ray session. `on_epoch` is called in this process, once for each epoch."""
     log_ray_to_file()
@@ -46,17 +59,19 @@ def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> Hig
     if batch % workers:
         log.info("Workers take equal shares, so an update is on %d videos, not %d.", batch + -batch % workers, batch)
     scaling, cpus = _scaling(job)
-    with ray_scratch(lake) as scratch:
+    embedded = [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+    with ray_scratch(lake) as scratch, tempfile.TemporaryDirectory() as meeting_folder:
         progress_path = f"{scratch.folder}/progress.json"
-        # One worker needs no process group, whose first member would listen on every address.
-        trainer = (TorchTrainer if workers > 1 else DataParallelTrainer)(
+        trainer = TorchTrainer(
             _work,
             train_loop_config={
                 "job": ray.put(job),
                 "progress_path": progress_path,
                 "threads": max(1, int(cpus)),
                 "use_gpu": scaling.use_gpu,
+                "meeting_folder": meeting_folder,
             },
+            torch_config=_OnOneMachine() if embedded or workers == 1 else TorchConfig(),
             scaling_config=scaling,
             run_config=train.RunConfig(
                 **scratch.run_config,
@@ -100,7 +115,9 @@ def _work(config: dict[str, Any]) -> None:
     job: Job = ray.get(config["job"])
     context = train.get_context()
     torch.set_num_threads(config["threads"])
-    together = torch.distributed.is_initialized() and context.get_world_size() > 1
+    together = context.get_world_size() > 1
+    if together and not torch.distributed.is_initialized():
+        _meet(config["meeting_folder"], "nccl" if config["use_gpu"] else "gloo")
     workers = Workers(
         context.get_world_rank(),
         context.get_world_size(),
@@ -134,6 +151,16 @@ def _work(config: dict[str, Any]) -> None:
             progress = {"curve": curve, "workers": places, "first_epoch": first_epoch}
             job.features.store.write(config["progress_path"], json.dumps(progress).encode())
             train.report(curve[-1], train.Checkpoint.from_directory(folder))
+
+
+def _meet(folder: str, backend: str) -> None:
+    """Join this machine's workers in a process group. They find each other through a file, and talk on loopback."""
+    context = train.get_context()
+    os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = socket.if_indextoname(1)  # lo, or lo0.
+    file = broadcast_from_rank_zero(f"{folder}/{uuid.uuid4().hex}")  # A restart must not read the old addresses.
+    rank, count = context.get_world_rank(), context.get_world_size()
+    store = torch.distributed.FileStore(file, count)
+    torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=count)
 
 
 @contextmanager

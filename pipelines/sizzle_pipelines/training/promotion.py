@@ -9,7 +9,7 @@ from sizzle.errors import UsageError
 from sizzle.labels.videos import lake_labels
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.address import recorded_address
-from sizzle_pipelines.registry.catalogue import read_catalogue
+from sizzle_pipelines.registry.catalogue import read_catalogue, refresh_cache
 from sizzle_pipelines.registry.models import CATEGORY_TAG, CHAMPION, LABEL_FREE, ResolvedModel, resolve
 from sizzle_pipelines.training.dataset import labelled_splits
 from sizzle_pipelines.training.scorecard import overall
@@ -106,14 +106,18 @@ def _champions(lake: Lake, task: str) -> Iterator[list[int | None]]:
     catalogue, name = read_catalogue(address, task), address.model_name(task)
     with mlflow_client(address) as client:
         check_owner(address, client, task)
-        recorded = json.loads(client.get_registered_model(name).tags.get(HISTORY_TAG, "[null]"))
+        recorded = json.loads(catalogue.tags.get(HISTORY_TAG, "[null]"))
         history = [number for number in recorded if number is None or number in catalogue.versions]
         present = catalogue.aliases.get(CHAMPION)
-        if history[-1:] != [present]:  # The alias was moved in MLflow itself.
+        if history[-1:] != [present]:  # The alias was moved in MLflow itself, or a command was killed.
             history.append(present)
+        before = history.copy()
         yield history
+        # With the shorter history stored first, the alias alone decides between the two, wherever a kill falls.
+        client.set_registered_model_tag(name, HISTORY_TAG, json.dumps(min(before, history, key=len)[-HISTORY_LENGTH:]))
         if history[-1]:
             client.set_registered_model_alias(name, CHAMPION, str(history[-1]))
         elif present:
             client.delete_registered_model_alias(name, CHAMPION)
         client.set_registered_model_tag(name, HISTORY_TAG, json.dumps(history[-HISTORY_LENGTH:]))
+    refresh_cache(address)

@@ -1,18 +1,22 @@
 """A folder in the lake for Ray's checkpoints and state, which every node can reach."""
 
+import os
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
+from filelock import FileLock, Timeout
 from pyarrow import fs
 
 from sizzle.lake.lake import Lake
+from sizzle.lake.layout import TRAINING
 
-FOLDER = "training"
 ABANDONED_AFTER = timedelta(days=14)
+MARKER = "in-use"  # The folder's first file. In a local lake its owner holds a lock on it.
 
 
 @dataclass(frozen=True)
@@ -24,15 +28,42 @@ class Scratch:
 @contextmanager
 def ray_scratch(lake: Lake) -> Iterator[Scratch]:
     """Its name is new each time: under a name that it knows, Ray would hand back the earlier run's result."""
-    name = uuid.uuid4().hex
-    filesystem, path = _filesystem(lake), f"{lake.uri.removeprefix('s3://')}/{FOLDER}"
-    long_ago = datetime.now(UTC) - ABANDONED_AFTER
-    lake.store.delete([entry.path for entry in lake.store.list(FOLDER) if entry.modified_at < long_ago])
+    name = f"sizzle-{uuid.uuid4().hex}"
+    folder, filesystem = f"{TRAINING}/{name}", _filesystem(lake)
+    lake.store.write(f"{folder}/{MARKER}", b"")
     try:
-        yield Scratch(f"{FOLDER}/{name}", {"name": name, "storage_path": path, "storage_filesystem": filesystem})
+        with _lock(lake, folder):
+            _remove_abandoned(lake, filesystem, folder)
+            path = lake.store.uri_of(TRAINING).removeprefix("s3://")
+            yield Scratch(folder, {"name": name, "storage_path": path, "storage_filesystem": filesystem})
     finally:
-        with suppress(OSError):
-            filesystem.delete_dir(f"{path}/{name}")
+        _remove(lake, filesystem, folder)
+
+
+def _remove_abandoned(lake: Lake, filesystem: fs.FileSystem, own: str) -> None:
+    """Remove what killed commands left. Ages are by the store's clock; a local one may jump, so a lock counts too."""
+    written_at = defaultdict(list)
+    for entry in lake.own_files(TRAINING):
+        written_at["/".join(entry.path.split("/")[:2])].append(entry.modified_at)
+    for folder, times in written_at.items():
+        if folder != own and max(written_at[own]) - max(times) > ABANDONED_AFTER and not _is_linked(lake, folder):
+            with suppress(Timeout), _lock(lake, folder):
+                _remove(lake, filesystem, folder)
+
+
+def _lock(lake: Lake, folder: str) -> AbstractContextManager[object]:
+    return FileLock(lake.store.uri_of(f"{folder}/{MARKER}"), blocking=False) if lake.store.is_local else nullcontext()
+
+
+def _is_linked(lake: Lake, folder: str) -> bool:
+    return lake.store.is_local and os.path.realpath(path := lake.store.uri_of(folder)) != path
+
+
+def _remove(lake: Lake, filesystem: fs.FileSystem, folder: str) -> None:
+    if not _is_linked(lake, folder):
+        lake.delete(entry.path for entry in lake.own_files(folder))
+        with suppress(OSError):  # Ray's empty folders, if any are left.
+            filesystem.delete_dir(lake.store.uri_of(folder).removeprefix("s3://"))
 
 
 def _filesystem(lake: Lake) -> fs.FileSystem:

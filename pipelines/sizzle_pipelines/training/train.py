@@ -14,11 +14,13 @@ import numpy as np
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.models import (
     CATEGORY_TAG,
+    CHECKSUMS_TAG,
     FILES,
     METRICS_TAG,
     RECIPE_TAG,
     SEEN_FILE,
     SPACES_TAG,
+    checksums,
     resolve,
     spaces_for,
 )
@@ -99,6 +101,7 @@ def train_in(experiment: "Experiment", settings: Settings, splits: Splits, sweep
         run.log_folder(logged)
 
         tags = {SPACES_TAG: json.dumps(spaces_for(settings.target.task, lake.spaces)), METRICS_TAG: json.dumps(metrics)}
+        tags[CHECKSUMS_TAG] = json.dumps(checksums(files))
         tags |= {RECIPE_TAG: name} | ({CATEGORY_TAG: settings.fit.category} if settings.fit.category else {})
         model = resolve(lake, settings.target.task, str(experiment.register(run, settings.target.task, "model", tags)))
         assert model is not None

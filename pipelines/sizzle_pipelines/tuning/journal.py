@@ -4,6 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from pydantic import TypeAdapter
+
+from sizzle.errors import StorageError
 from sizzle.lake.storage import Store
 
 
@@ -32,9 +35,13 @@ class Journal:
     def open(cls, store: Store, path: str) -> "Journal":
         try:
             held = json.loads(store.read(path))
+            return cls(store, path, held["mlflow_run_id"], TypeAdapter(list[Trial]).validate_python(held["trials"]))
         except FileNotFoundError:
             return cls(store, path)
-        return cls(store, path, held["mlflow_run_id"], [Trial(**trial) for trial in held["trials"]])
+        except (ValueError, KeyError, TypeError):
+            raise StorageError(
+                f"The sweep's journal {store.uri_of(path)} is damaged. Restore it, or delete it to start again."
+            ) from None
 
     def save(self) -> None:
         held = {"mlflow_run_id": self.mlflow_run_id, "trials": list(map(asdict, self.trials))}

@@ -10,6 +10,7 @@ from sizzle.cache import digest
 from sizzle.errors import SizzleError, UsageError
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle.lake.lake import Lake
+from sizzle.lake.layout import SWEEPS
 from sizzle_pipelines.cluster.session import log_ray_to_file, ray_session
 from sizzle_pipelines.registry.tracking import Experiment, Run, open_experiment
 from sizzle_pipelines.settings.groups import Settings
@@ -48,7 +49,7 @@ def tune(lake: Lake, settings: Settings) -> Tuned:
         )
     shared = {key: value for key, value in task.parameters().items() if key != "workers"}
     described = {**describe_data(lake, settings, splits), "search": {k: str(v) for k, v in space.domains.items()}}
-    stem = f"sweeps/{settings.target.task}-{digest(shared, described, settings.learning.seed)}"
+    stem = f"{SWEEPS}/{settings.target.task}-{digest(shared, described, settings.learning.seed)}"
     journal = Journal.open(lake.store, f"{stem}.json")
     if resumed := len(journal.trials):
         log.info("Resuming: %d of %d trials are finished.", resumed, settings.sweep.trials)
@@ -66,7 +67,7 @@ def tune(lake: Lake, settings: Settings) -> Tuned:
                     _search(experiment, run, journal, settings, task, splits, space)
             _, best = journal.ranked()[0]
             if best.score is None:
-                lake.store.delete([journal.path])  # So that the next attempt tries them again.
+                lake.delete([journal.path])  # So that the next attempt tries them again.
                 raise SizzleError(f"Every trial failed. The first said: {best.error}")
             winner = settings.changed(**best.settings)
             text = _as_toml(winner)

@@ -117,15 +117,15 @@ def test_a_moved_lake_keeps_its_models_and_a_lost_registry_is_an_error(lake, tmp
         ("postgresql://sam:p@ss@127.0.0.1/db?password=x&sslmode=require", "postgresql://127.0.0.1/db?sslmode=require"),
     ],
 )
-def test_what_a_lake_records_of_its_registry_has_no_credentials(pristine_lake, uri, recorded):
-    address = Address.of(pristine_lake, uri)
+def test_what_a_lake_records_of_its_registry_has_no_credentials(lake, uri, recorded):
+    address = Address.of(lake, uri)
     assert address.recorded == recorded
-    assert "sam" not in f"{address.error(f'no answer from {uri}')} {address!r}".replace(pristine_lake.uri, "")
+    assert "sam" not in f"{address.error(f'no answer from {uri}')} {address!r}".replace(lake.uri, "")
 
 
-def test_a_folder_is_no_registry(pristine_lake):
+def test_a_folder_is_no_registry(lake):
     with pytest.raises(UsageError, match="not a folder"):
-        Address.of(pristine_lake, "./mlruns")
+        Address.of(lake, "./mlruns")
 
 
 def test_lakes_that_share_a_server_do_not_share_a_champion(mlflow_server, s3_bucket, lake, tmp_path, monkeypatch):

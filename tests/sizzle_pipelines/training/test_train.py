@@ -56,7 +56,7 @@ def test_a_trained_model_finds_the_planted_event_and_is_all_in_mlflow(tmp_path, 
     losses = sorted((point.step, point.value) for point in client.get_metric_history(run_id, "loss"))
     assert [step for step, _ in losses] == [1, 2, 3, 4, 5, 6]
     assert losses[-1][1] < losses[0][1]
-    logged = {file.name for file in Path(run.info.artifact_uri).rglob("*")}
+    logged = {file.name for file in Path(run.info.artifact_uri.removeprefix("file://")).rglob("*")}
     assert {"attention-1.png", "model.safetensors", "videos.json"} <= logged
     assert not [name for name in logged if name.endswith((".pkl", ".pt", ".pth"))]
 
