@@ -7,7 +7,7 @@ from pathlib import Path
 
 import av
 
-FOLDER = Path(__file__).parents[1] / "components/sizzle/demo/speech"
+FOLDER = Path(__file__).parents[1] / "components/sizzle/media/speech"
 LINES = {
     "intro": "Good evening, and welcome to the great race.",
     "race": "The red ball is in front, but blue is getting closer.",

@@ -8,7 +8,8 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from sizzle.encoders.batching import Encoders
-from sizzle.encoders.encoder import Columns, Prepared, encoder_named
+from sizzle.encoders.catalog import encoder_named
+from sizzle.encoders.encoder import Columns, Prepared
 from sizzle.encoders.runtime import Runtime
 from sizzle.encoders.settings import FeatureSettings, SpeedSettings
 from sizzle.lake.features import Kind, vectors

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from sizzle.demo import pictures
+from sizzle.media.spoken import SPEECH, spoken
 from sizzle.timeline import SAMPLE_RATE_HZ
 
 SAMPLE_NAME = "demo-videos-1"  # Change it with the sample, which is cached under this name.
-SPEECH = Path(__file__).parent / "speech"
 FRAME_RATE = 15
 Samples = NDArray[np.float32]
 
@@ -47,13 +47,6 @@ def write_sample(folder: Path) -> None:
                 for line, start_s in film.lines.items()
             ]
             (folder / f"{name}.vtt").write_text("\n".join(["WEBVTT\n", *cues]))
-
-
-def spoken(line: str) -> Samples:
-    with av.open(SPEECH / f"{line}.opus") as container:
-        resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE_HZ)
-        frames = [each for frame in container.decode(audio=0) for each in resampler.resample(frame)]
-    return np.concatenate([frame.to_ndarray()[0] for frame in frames])
 
 
 def _sound(film: _Film, speech: dict[str, Samples]) -> Samples:

@@ -1,12 +1,14 @@
-"""What an encoder is. Each one is a module of this package that defines `ENCODER`."""
+"""What an encoder is."""
 
-import importlib
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.cache import digest
@@ -46,16 +48,39 @@ class Encoder:
     gpu_batch: int = 32  # These may be of several videos.
     sampling: Callable[[float], Sampling] | None = None  # Of a visual encoder, by the length of a clip.
     load_int8: Callable[[Path], "nn.Module"] | None = None  # Only where it has been measured with the real weights.
-    int8_trial: Callable[[], NDArray] | None = None  # Inputs that set the ranges of eight-bit convolutions.
-    version: int = 1  # Raise it when the preprocessing changes.
+    int8_calibration: Callable[[], NDArray] | None = None  # Inputs that set the ranges of eight-bit convolutions.
+    check: Callable[[Network], None] | None = None  # Run once on the published weights. It raises WeightsError.
+    version: int = 1  # Raise it when a change of code changes the features.
 
     @property
     def name(self) -> str:
         return self.weights.name
 
+    @property
+    def kind(self) -> str:
+        return "visual" if self.sampling else "audio"
+
     def space(self, clip_s: float) -> str:
         return f"{self.name}-{clip_s:g}s-{digest(self.weights.fingerprint(), self.version, length=8)}"
 
+    def encode(self, network: Network, prepared: Sequence[Prepared], batch_size: int) -> list[Columns]:
+        """Forward the items of all windows in shared batches, and pool each window's own outputs."""
+        items = [list(self.items(window)) for window in prepared]
+        outputs = iter(self._outputs(network, [item for own in items for item in own], batch_size))
+        return [
+            self.pool([np.stack(output) for output in zip(*islice(outputs, len(own)), strict=True)], window)
+            for own, window in zip(items, prepared, strict=True)
+        ]
 
-def encoder_named(name: str) -> Encoder:
-    return importlib.import_module(f"{__package__}.{name}").ENCODER
+    def _outputs(self, network: Network, items: list[NDArray], batch_size: int) -> list[tuple[NDArray, ...]]:
+        """Each item's outputs. Only items of one shape share a batch, since padding would change their features."""
+        by_shape = defaultdict(list)
+        for index, item in enumerate(items):
+            by_shape[item.shape].append(index)
+        outputs: dict[int, tuple[NDArray, ...]] = {}
+        for indices in by_shape.values():
+            for first in range(0, len(indices), batch_size):
+                batch = indices[first : first + batch_size]
+                found = self.forward(network, np.stack([items[index] for index in batch]))
+                outputs.update(zip(batch, zip(*found, strict=True), strict=True))
+        return [outputs[index] for index in range(len(items))]

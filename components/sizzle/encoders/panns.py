@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.encoders.encoder import Columns, Encoder, Prepared
+from sizzle.encoders.hearing import SAMPLE_RATE_HZ, check_hearing
 from sizzle.encoders.weights import Weights
 
 if TYPE_CHECKING:
@@ -15,11 +16,9 @@ if TYPE_CHECKING:
 
     from sizzle.media.windows import Window
 
-SAMPLE_RATE_HZ = 32_000
-MIN_SAMPLES = 9920
+MIN_SAMPLES = 9920  # The shortest input that survives the five poolings.
 # Columns of `tags`, by AudioSet's numbering.
 TAGS = {
-    "speech": 0,
     "screaming": 14,
     "laughter": 16,
     "clapping": 63,
@@ -27,8 +26,6 @@ TAGS = {
     "applause": 67,
     "explosion": 426,
     "gunshot": 427,
-    "silence": 500,
-    "sine wave": 501,
 }
 WEIGHTS = Weights(
     "panns",
@@ -66,4 +63,5 @@ ENCODER = Encoder(
     items=lambda prepared: np.split(prepared["samples"], prepared["ends"][:-1]),
     pool=_pool,
     cpu_batch=32,
+    check=check_hearing,
 )

@@ -21,6 +21,7 @@ WEIGHTS = Weights(
     ("model.safetensors",),
     "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     repo="timm/resnet18.a1_in1k",
+    revision="491b427b45c94c7fb0e78b5474cc919aff584bbf",
 )
 
 
@@ -30,10 +31,10 @@ def _load(folder: Path) -> "nn.Module":
     return ResNet18(folder / WEIGHTS.files[0])
 
 
-def _trial_pictures() -> NDArray[np.uint8]:
-    from sizzle.encoders.networks.trial_inputs import trial_pictures
+def _calibration_pictures() -> NDArray[np.uint8]:
+    from sizzle.encoders.networks.calibration import calibration_pictures
 
-    return trial_pictures(32)
+    return calibration_pictures(32)
 
 
 def _load_int8(folder: Path) -> "nn.Module":
@@ -41,7 +42,7 @@ def _load_int8(folder: Path) -> "nn.Module":
 
     from sizzle.encoders.networks.resnets import ResNet18, with_rounded_weights
 
-    return with_rounded_weights(ResNet18(folder / WEIGHTS.files[0]), torch.tensor(_trial_pictures()))
+    return with_rounded_weights(ResNet18(folder / WEIGHTS.files[0]), torch.tensor(_calibration_pictures()))
 
 
 def _prepare(window: "Window") -> Prepared:
@@ -63,5 +64,5 @@ ENCODER = Encoder(
     cpu_batch=64,
     gpu_batch=256,
     load_int8=_load_int8,
-    int8_trial=_trial_pictures,
+    int8_calibration=_calibration_pictures,
 )

@@ -3,6 +3,7 @@
 import logging
 import shutil
 import tempfile
+import traceback
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.cache import cached_folder, digest
+from sizzle.encoders.catalog import BUILT_IN
 from sizzle.encoders.encoder import Encoder, Network
+from sizzle.errors import SizzleError, UsageError
 
 log = logging.getLogger(__name__)
 GRAPH = "model.onnx"
@@ -29,7 +32,13 @@ class Runtime:
         return "bfloat16" if self.device != "cpu" else "int8" if encoder.load_int8 else "float32"
 
     def prepare(self, encoder: Encoder) -> Path:
-        """The folder that `load` takes. The first call fetches and converts the weights."""
+        """The folder that `load` takes. The first call fetches, converts and checks the network."""
+        folder = self.convert(encoder)
+        if (check := encoder.check) and encoder.weights.are_published():
+            cached_folder(f"{folder.name}-checked", lambda _: check(self._load_on_cpu(encoder, folder)))
+        return folder
+
+    def convert(self, encoder: Encoder) -> Path:
         form = self.precision(encoder) if self.device == "cpu" else "torch"
 
         def build(folder: Path) -> None:
@@ -41,8 +50,27 @@ class Runtime:
                 log.info("Preparing the %s network. This is done once.", encoder.name)
                 _export(encoder, weights, folder / GRAPH, int8=form == "int8")
 
+        def build_and_try(folder: Path) -> None:
+            from sizzle.encoders.dry_run import dry_run
+
+            try:
+                build(folder)
+                dry_run(encoder, self._load_on_cpu(encoder, folder))
+            except SizzleError:
+                raise
+            except Exception as error:
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                raise UsageError(
+                    f"The encoder {encoder.name} does not work: {type(error).__name__}: {error} "
+                    f"({place.filename}, line {place.lineno})"
+                ) from error
+
         name = f"{encoder.name}-{form}-{digest(encoder.weights.fingerprint(), encoder.version, GRAPH_VERSION)}"
-        return cached_folder(name, build)
+        return cached_folder(name, build if encoder.name in BUILT_IN else build_and_try)
+
+    def _load_on_cpu(self, encoder: Encoder, folder: Path) -> Network:
+        """The process that prepares a network may have no GPU."""
+        return self.load(encoder, folder) if self.device == "cpu" else torch_network(encoder, folder)
 
     def load(self, encoder: Encoder, folder: Path, threads: int = 1) -> Network:
         if self.device == "cpu":
@@ -62,6 +90,8 @@ def torch_network(encoder: Encoder, folder: Path, device: str = "cpu", *, bfloat
             torch.autocast(torch.device(device).type, torch.bfloat16, enabled=bfloat16),
         ):
             outputs = module(*(torch.tensor(each, device=device) for each in inputs))
+        if isinstance(outputs, torch.Tensor | dict):  # As ONNX Runtime gives them, whatever a user's module returns.
+            outputs = outputs.values() if isinstance(outputs, dict) else [outputs]
         return [each.float().cpu().numpy() for each in outputs]
 
     return network
@@ -91,16 +121,16 @@ def _export(encoder: Encoder, weights: Path, graph: Path, *, int8: bool) -> None
         torch.onnx.export(
             module, tuple(inputs.values()), graph, input_names=list(inputs), dynamic_axes=varying, dynamo=False
         )
-    if int8 and encoder.int8_trial:
-        _quantize_convolutions(graph, encoder.int8_trial())
+    if int8 and encoder.int8_calibration:
+        _quantize_convolutions(graph, encoder.int8_calibration())
 
 
-def _quantize_convolutions(graph: Path, trial: NDArray) -> None:
+def _quantize_convolutions(graph: Path, calibration: NDArray) -> None:
     from onnxruntime import quantization
 
-    class Trial(quantization.CalibrationDataReader):
+    class Feeds(quantization.CalibrationDataReader):
         def __init__(self) -> None:
-            self._feeds = ({"input_0": each[None]} for each in trial)
+            self._feeds = ({"input_0": each[None]} for each in calibration)
 
         def get_next(self) -> dict[str, NDArray] | None:
             return next(self._feeds, None)
@@ -112,7 +142,7 @@ def _quantize_convolutions(graph: Path, trial: NDArray) -> None:
         quantization.quantize_static(
             checked,
             graph,
-            Trial(),
+            Feeds(),
             op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool"],
             per_channel=True,
             reduce_range=True,

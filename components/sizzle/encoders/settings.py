@@ -1,21 +1,28 @@
 """Settings of feature extraction."""
 
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from sizzle.encoders.catalog import BUILT_IN, check_name
 from sizzle.options import Options
 
-# An encoder is registered by its name here, which is also the name of its module in this package.
-VisualEncoderName = Literal["xclip", "resnet18", "r3d34"]
-AudioEncoderName = Literal["panns", "whisper"]
+
+def _choices(kind: str) -> str:
+    built_in = ", ".join(f"`{name}`" for name, its_kind in BUILT_IN.items() if its_kind == kind)
+    return f"{built_in}, or your own by its entry point or `module:NAME`"
 
 
 class FeatureSettings(Options):
     """What the features are. A lake remembers these."""
 
-    visual_encoder: VisualEncoderName = Field("xclip", description="The network that embeds pictures.")
-    audio_encoder: AudioEncoderName = Field("panns", description="The network that embeds sound.")
+    visual_encoder: Annotated[str, AfterValidator(partial(check_name, kind="visual"))] = Field(
+        "xclip", description=f"The network that embeds pictures: {_choices('visual')}."
+    )
+    audio_encoder: Annotated[str, AfterValidator(partial(check_name, kind="audio"))] = Field(
+        "panns", description=f"The network that embeds sound: {_choices('audio')}."
+    )
     clip_s: float = Field(3.0, ge=1, le=30, description="The length of the clips that are scored.")
     audio_tracks: tuple[Annotated[int, Field(ge=1)], ...] = Field(
         (), description="Audio tracks to mix, counted from 1. A file that has none of them uses its default track."

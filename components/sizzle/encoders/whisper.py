@@ -23,6 +23,7 @@ WEIGHTS = Weights(
     ("model.safetensors",),
     "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",
     repo="openai/whisper-tiny",
+    revision="169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
     advice="Or choose --audio-encoder panns.",
 )
 

@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     from sizzle.text.transcription import Transcriber
     from sizzle.text.word import Word
 
-WEIGHTS = (*WHISPERS.values(), WORD_VECTORS)
 VERSION = 1  # Raise it when a change of code changes the words, so that lakes find them again.
 SHORTEST_WORD_S = 0.01
 OVERRUN_S = 5.0  # How far a cue may outlast its video and still have its last words moved inside.

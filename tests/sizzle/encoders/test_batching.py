@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pytest
 
-from sizzle.encoders.batching import Encoders, encode_together
-from sizzle.encoders.encoder import encoder_named
+from sizzle.encoders.batching import Encoders
+from sizzle.encoders.catalog import encoder_named
 from sizzle.encoders.runtime import Runtime, torch_network
 from sizzle.media.sound import Sound
 from sizzle.media.windows import Pictures, Window
@@ -69,7 +69,7 @@ def test_a_window_has_the_same_features_alone_and_beside_another_video(name, win
     quiet = replace(window.sound, samples=window.sound.samples / 1000)
     prepared = [encoder.prepare(each) for each in (window, replace(window, pictures=pictures, sound=quiet))]
     network = torch_network(encoder, encoder.weights.pull())
-    together, alone = (encode_together(encoder, network, prepared, batch_size) for batch_size in (8, 1))
+    together, alone = (encoder.encode(network, prepared, batch_size) for batch_size in (8, 1))
     for one, other in zip(together, alone, strict=True):
         np.testing.assert_allclose(one["embedding"], other["embedding"], atol=1e-3)
     assert np.abs(alone[0]["embedding"][0] - alone[1]["embedding"][0]).max() > 0.1

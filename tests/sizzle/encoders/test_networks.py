@@ -12,9 +12,8 @@ from tests.checkpoints import write_cnn14, write_r3d34
 from torch.nn import functional
 
 from sizzle.encoders import panns, r3d34, resnet18, whisper, xclip
-from sizzle.encoders.batching import encode_together
+from sizzle.encoders.hearing import hear_known_sounds
 from sizzle.encoders.runtime import Runtime, torch_network
-from sizzle.encoders.verification import hear_known_sounds
 from sizzle.encoders.weights import WeightsError
 
 
@@ -32,7 +31,7 @@ def own_cache(tmp_path, monkeypatch):
 def embed(encoder, window, exact=True, network=None):
     runtime = Runtime(exact=exact)
     network = network or runtime.load(encoder, runtime.prepare(encoder))
-    return encode_together(encoder, network, [encoder.prepare(window)], encoder.cpu_batch)[0]
+    return encoder.encode(network, [encoder.prepare(window)], encoder.cpu_batch)[0]
 
 
 def cosines(ours, theirs):
@@ -40,8 +39,11 @@ def cosines(ours, theirs):
 
 
 def test_xclip_matches_transformers(window_for):
-    window, repo = window_for(xclip.ENCODER), xclip.WEIGHTS.repo
-    model, processor = transformers.XCLIPModel.from_pretrained(repo), transformers.AutoProcessor.from_pretrained(repo)
+    window, repo, revision = window_for(xclip.ENCODER), xclip.WEIGHTS.repo, xclip.WEIGHTS.revision
+    model, processor = (
+        transformers.XCLIPModel.from_pretrained(repo, revision=revision),
+        transformers.AutoProcessor.from_pretrained(repo, revision=revision),
+    )
     frames = window.pictures.distinct[window.pictures.shown]
     assert len(window.pictures.distinct) < frames.shape[0] * frames.shape[1]  # Some are shown twice.
     pixels = torch.cat([processor.image_processor(list(clip), return_tensors="pt").pixel_values for clip in frames])
@@ -56,12 +58,16 @@ def test_xclip_matches_transformers(window_for):
 
 
 def test_whisper_matches_transformers(window_for):
-    window, repo = window_for(whisper.ENCODER), whisper.WEIGHTS.repo
+    window, repo, revision = window_for(whisper.ENCODER), whisper.WEIGHTS.repo, whisper.WEIGHTS.revision
     samples = window.sound.resampled(16_000).between(0, window.end_s)
-    mels = transformers.WhisperFeatureExtractor.from_pretrained(repo)(
+    mels = transformers.WhisperFeatureExtractor.from_pretrained(repo, revision=revision)(
         samples, sampling_rate=16_000, return_tensors="pt"
     )
-    states = transformers.WhisperModel.from_pretrained(repo).encoder(mels.input_features).last_hidden_state[0]
+    states = (
+        transformers.WhisperModel.from_pretrained(repo, revision=revision)
+        .encoder(mels.input_features)
+        .last_hidden_state[0]
+    )
     theirs = [states[:150].mean(0), states[150 : round(window.end_s * 50)].mean(0)]
     np.testing.assert_allclose(embed(whisper.ENCODER, window)["embedding"], np.stack(theirs), atol=2e-3)
     assert cosines(embed(whisper.ENCODER, window, exact=False)["embedding"], np.stack(theirs)).min() > 0.99

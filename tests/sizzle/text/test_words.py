@@ -18,7 +18,7 @@ from sizzle.text.word import bare, split_words
 from sizzle.text.words import WordFinder, join_windows, prepare, words_space
 from sizzle.timeline import SAMPLE_RATE_HZ
 
-SPEECH = files("sizzle") / "demo/speech"
+SPEECH = files("sizzle") / "media/speech"
 LINES = json.loads((SPEECH / "lines.json").read_text())
 FEATURES = ("pos_weight", "valence", "arousal", "dominance")
 

@@ -1,7 +1,7 @@
 """Rounding a network's weights for ONNX Runtime's integer products.
 
 Plain rounding costs a transformer too much, since a few channels and tokens are far larger than the rest. So the inputs
-of each layer are first evened out, by what a trial run shows of their sizes.
+of each layer are first evened out, by what a calibration run shows of their sizes.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -11,12 +11,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from sizzle.encoders.networks.transformer import Transformer
 
 LEVELS = 64  # Seven bits for weights, or sums would saturate on processors without VNNI.
 UNEVEN_TOKENS = 1.5  # Where the largest token is this many times the usual one, each is scaled on its own.
-DAMPING = 0.3  # How far the trial run is doubted, as a share of its mean variance.
+DAMPING = 0.3  # How far the calibration run is doubted, as a share of its mean variance.
 BLOCK = 64
 PATCHES = "patches"  # The name of a layer that takes pixels.
 ATTENDING = tuple(f"self_attn.{part}_proj" for part in "qkv")
@@ -36,7 +37,7 @@ class _Product(torch.autograd.Function):
 
 @dataclass(frozen=True)
 class Seen:
-    """The inputs of one layer in the trial run."""
+    """The inputs of one layer in the calibration run."""
 
     mean: Tensor  # (channels,)
     deviations: Tensor  # (tokens, channels): from the mean.
@@ -110,13 +111,16 @@ def _round_layer(tower: Transformer, name: str, seen: Seen, *, of_pixels: bool) 
 
 
 def round_convolution(convolution: nn.Conv2d, inputs: tuple[Tensor]) -> None:
-    """A hook for a trial run. It moves the weights onto the grid that ONNX Runtime will give them."""
+    """A hook for a calibration run. It moves the weights onto the grid that ONNX Runtime will give them."""
     weights, bias = convolution.weight, convolution.bias
     assert bias is not None
     exact = weights / (steps := weights.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-8) / LEVELS)
     rounded = _rounded_along(exact.flatten(2), 2).view_as(weights).clamp(-LEVELS, LEVELS)
     rounded = steps * torch.where(exact.abs() > LEVELS - 0.01, exact.round(), rounded)  # The largest sets the grid.
-    bias += convolution._conv_forward(inputs[0].mean(0, keepdim=True), weights - rounded, None).mean((0, 2, 3))
+    mean_input = inputs[0].mean(0, keepdim=True)
+    bias += functional.conv2d(mean_input, weights - rounded, None, convolution.stride, convolution.padding).mean(
+        (0, 2, 3)
+    )
     weights.copy_(rounded)
 
 

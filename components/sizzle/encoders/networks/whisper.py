@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from sizzle.encoders.networks import int8
+from sizzle.encoders.networks.calibration import calibration_sound
 from sizzle.encoders.networks.transformer import Transformer
-from sizzle.encoders.networks.trial_inputs import trial_sound
 from sizzle.timeline import SPEECH_RATE_HZ
 
 WINDOW, HOP, MELS = 400, 160, 80
@@ -52,5 +52,5 @@ def in_eight_bits(encoder: WhisperEncoder) -> WhisperEncoder:
         no_bias = torch.zeros_like(encoder.tensor(f"{layer}.self_attn.q_proj.bias"))
         encoder.register_buffer(f"{layer}.self_attn.k_proj.bias".replace(".", "/"), no_bias)
     readers = {"self_attn_layer_norm": int8.ATTENDING, "final_layer_norm": ("fc1",)}
-    int8.round_transformer(encoder, names, layers, readers, lambda: encoder(torch.tensor(trial_sound())))
+    int8.round_transformer(encoder, names, layers, readers, lambda: encoder(torch.tensor(calibration_sound())))
     return encoder

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sizzle.encoders.networks import int8
+from sizzle.encoders.networks.calibration import calibration_pictures
 from sizzle.encoders.networks.resnets import IMAGENET_MEAN, IMAGENET_STD
 from sizzle.encoders.networks.transformer import Transformer
-from sizzle.encoders.networks.trial_inputs import trial_pictures
 
 LAYERS = 12
 PATCH, PATCHES = 32, 7
@@ -75,7 +75,7 @@ def in_eight_bits(tower: VideoTower) -> VideoTower:
     buffers = (name.replace("/", ".") for name, buffer in tower.named_buffers() if buffer.ndim == 2)
     names = [name.removesuffix(".weight") for name in buffers if name.startswith((*layers, int8.PATCHES))]
     readers = {"layer_norm1": int8.ATTENDING, "layer_norm2": ("mlp.fc1",)}
-    pictures = torch.tensor(trial_pictures(16))
+    pictures = torch.tensor(calibration_pictures(16))
     int8.round_transformer(tower, names, layers, readers, lambda: tower(pictures, torch.arange(8)))
     return tower
 

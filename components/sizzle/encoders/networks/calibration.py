@@ -8,7 +8,7 @@ SIZE = 224
 NOTE_SAMPLES = 4000
 
 
-def trial_pictures(count: int) -> NDArray[np.uint8]:
+def calibration_pictures(count: int) -> NDArray[np.uint8]:
     """(count, 224, 224, 3)."""
     return np.stack([_heap_of_shapes(seed) for seed in range(count)])
 
@@ -25,7 +25,7 @@ def _heap_of_shapes(seed: int) -> NDArray[np.uint8]:
     return np.array(image.filter(ImageFilter.GaussianBlur(random.uniform(0, 1.5))))
 
 
-def trial_sound() -> NDArray[np.float32]:
+def calibration_sound() -> NDArray[np.float32]:
     """(1, 480000): at 16 kHz, 25 s of breathy notes of every pitch and level, and 5 s of silence."""
     random, notes = np.random.default_rng(0), np.zeros((120, NOTE_SAMPLES), np.float32)
     for note in notes[:100]:
