@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sizzle_pipelines.cli.main import build_parser
+from sizzle_pipelines.cli.main import parse
 from sizzle_pipelines.orchestration.__main__ import build_parser as build_launcher_parser
 from sizzle_pipelines.settings.layers import load_settings
 
@@ -27,8 +27,7 @@ CRON_COMMANDS = re.findall(r"sizzle \w+ (?:s3:|--)[^>&;]+", (INFRA / "cron/sizzl
 def test_the_scheduled_commands_are_ones_that_sizzle_takes():
     lines = [*map(shlex.split, [RAY_JOB["entrypoint"], *CRON_COMMANDS]), POD["containers"][0]["args"]]
     assert [line[1] for line in lines] == ["run", "run", "train", "score", "run"]
-    parser = build_parser()
-    assert {parser.parse_args(line[1:]).lake for line in lines} == {"s3://lake"}
+    assert {parse(line[1:]).lake for line in lines} == {"s3://lake"}
     launcher_line = SERVICES["dagster"]["command"][-1].partition("sizzle_pipelines.orchestration")[2]
     assert build_launcher_parser().parse_args(shlex.split(launcher_line)).lake == "s3://lake"
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -16,7 +15,6 @@ from tests.lakes import query
 
 from sizzle.cache import cached_folder
 from sizzle.demo.sample import SAMPLE_NAME, write_sample
-from sizzle_pipelines.cli.main import build_parser
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -89,13 +87,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-
-
-def test_every_command_has_an_example_that_parses():
-    def leaves(parser):
-        groups = [action.choices for action in parser._actions if isinstance(action.choices, dict)]
-        return [leaf for child in groups[0].values() for leaf in leaves(child)] if groups else [parser]
-
-    for command in leaves(parser := build_parser()):
-        example = shlex.split(command.epilog.removeprefix("example:").strip().splitlines()[0])
-        assert parser.parse_args(example[1:]).handler == command.get_default("handler")

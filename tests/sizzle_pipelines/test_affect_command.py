@@ -7,15 +7,14 @@ from sizzle.text.cues import Cue
 from sizzle.text.networks import converted_word_vectors
 from sizzle.text.settings import SpeechSettings
 from sizzle.text.words import WordFinder, prepare, words_space
-from sizzle_pipelines.cli.main import build_parser
+from sizzle_pipelines.cli.main import parse
 
 GOOD = "happy joyful lovely wonderful delightful excellent cheerful pleasant superb splendid great beautiful"
 BAD = "sad awful horrible terrible dreadful miserable nasty disgusting ugly cruel painful hateful"
 
 
 def fit(*arguments):
-    args = build_parser().parse_args(["affect", "fit", *map(str, arguments)])
-    return args.handler(args)
+    return parse(["affect", "fit", *arguments]).run()
 
 
 @pytest.fixture

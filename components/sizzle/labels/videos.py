@@ -1,11 +1,15 @@
 """Labels joined to the videos that they describe."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sizzle.errors import UsageError
+from sizzle.labels.reader import VideoIndex
 from sizzle.labels.schema import by_content
 from sizzle.labels.store import stored_labels
 from sizzle.labels.targets import clip_ratings
@@ -27,6 +31,11 @@ class LabelledVideo:
     @property
     def content_id(self) -> str:
         return self.row["content_id"]
+
+    def overview(self) -> Row:
+        place = {"video": self.row["name"], "split": self.split, "category": self.category, "group": self.group}
+        counts = {"labels": len(self.labels), "annotators": len(self.labels["annotator"].unique())}
+        return place | counts | {"uri": self.row["uri"]}
 
     def ratings(self, clip_s: float) -> NDArray[np.float32]:
         """(annotators, clips): the highlight grades, with NaN on what was not reviewed."""
@@ -57,3 +66,30 @@ def lake_labels(lake: Lake) -> LakeLabels:
         else:
             set_aside[content_id] = first["name"]
     return LakeLabels(videos, set_aside)
+
+
+def matching(
+    lake: Lake, videos: Sequence[str], annotator: str | None = None, kind: str | None = None, *, set_aside: bool = False
+) -> pc.Expression:
+    """A filter for the labels that match everything given. The annotator "" stands for none."""
+    which = pc.scalar(True)
+    if videos:
+        which &= pc.field("content_id").isin([one for text in videos for one in _content_named(lake, text)])
+    if annotator is not None:
+        which &= pc.field("annotator") == annotator if annotator else pc.field("annotator").is_null()
+    if kind:
+        which &= pc.field("kind") == kind
+    if set_aside:
+        which &= pc.field("content_id").isin(pa.array(list(lake_labels(lake).set_aside), pa.string()))
+    return which
+
+
+def _content_named(lake: Lake, text: str) -> list[str]:
+    """The content of the video that `text` names, and any that was set aside under that name."""
+    earlier = [content_id for content_id, name in lake_labels(lake).set_aside.items() if name == text]
+    try:
+        return [str(VideoIndex(lake.read("videos", VideoIndex.COLUMNS)).find(text).content_id), *earlier]
+    except ValueError as error:
+        if earlier:
+            return earlier
+        raise UsageError(f"--video: {error}") from None

@@ -1,46 +1,65 @@
-"""`sizzle benchmark`: a recipe under the published protocol of an imported set."""
+"""`sizzle import` and `sizzle benchmark`: a public set, and a recipe under its published protocol."""
 
-import argparse
 import statistics
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
 
 from sizzle.errors import UsageError
 from sizzle.highlights.recipe import RecipeSettings
-from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
+from sizzle_pipelines.cli.command import Call, Outcome, command
+from sizzle_pipelines.cli.tables import columns
 from sizzle_pipelines.settings.unused import warn_of_unused_in_training
 
 if TYPE_CHECKING:
     from sizzle_pipelines.public_sets.benchmark import Trial
 
-
-def register(commands: Commands) -> None:
-    parser = add_command(
-        commands,
-        "benchmark",
-        _benchmark,
-        summary="Train and score a recipe on an imported set, with the protocol and metric of the published tables.",
-        example="sizzle benchmark --lake youtube-lake --recipe paper --seeds 3",
-        options=[RecipeSettings],
-    )
-    parser.add_argument("--seeds", type=int, default=3, metavar="N", help="How many, from --seed up. Default: 3.")
-    parser.add_argument("--predictions", type=Path, metavar="FILE", help="Write each clip's score here, as Parquet.")
-    parser.add_argument("--baselines", action="store_true", help="Also run the simple scorers that it has to beat.")
-    parser.add_argument(
-        "--training-only",
-        action="store_true",
-        help="Cross-validate on YouTube's training videos, to compare settings without the reported videos.",
-    )
+IDS_SHOWN = 3
 
 
-def _benchmark(args: argparse.Namespace) -> Outcome:
-    if args.seeds < 1:
-        raise UsageError(f"--seeds must be at least 1, not {args.seeds}.")
-    out = args.predictions and args.predictions.expanduser()
+@command("sizzle import youtube data/youtube --lake youtube-lake")
+def import_(
+    call: Call,
+    data_set: Annotated[Literal["tvsum", "youtube"], Argument(help="Which set it is.")],
+    folder: Annotated[Path, Argument(help="Holds video_features/, audio_features/ and *_anno.json.")],
+    splits: Annotated[Path | None, Option(help="JSON, or UMT's static.py. Default: splits.json in the folder.")] = None,
+) -> Outcome:
+    """Read the features and labels of TVSum or YouTube Highlights, in the UMT layout, into a new lake."""
+    from sizzle.labels.benchmarks import read_benchmark
+    from sizzle_pipelines.public_sets.importing import import_benchmark
+
+    lake, _ = call.open(create=True)
+    found = read_benchmark(data_set, folder, splits)
+    import_benchmark(lake, found)
+    categories = Counter(sorted(video.category for video in found.videos))
+    sizes = Counter(video.split for video in found.videos if video.split)
+    given = f" ({sizes['train']} train, {sizes['test']} test)" if sizes else ""
+    lines = [columns(["category", "videos"], categories.items()), f"\nImported {len(found.videos)} videos{given}."]
+    for reason, ids in found.left_out.items():
+        shown = ", ".join(map(repr, ids[:IDS_SHOWN])) + ", ..." * (len(ids) > IDS_SHOWN)
+        lines.append(f"Left out {len(ids)} ({reason}): {shown}")
+    data = {"imported": len(found.videos), "categories": categories, "splits": sizes, "left_out": found.left_out}
+    return Outcome(data, "\n".join(lines))
+
+
+@command("sizzle benchmark --lake youtube-lake --recipe paper --seeds 3", RecipeSettings)
+def benchmark(
+    call: Call,
+    seeds: Annotated[int, Option(min=1, help="How many, from --seed up.")] = 3,
+    out: Annotated[Path | None, Option("--predictions", help="Write each clip's score here, as Parquet.")] = None,
+    with_baselines: Annotated[bool, Option("--baselines", help="Also run the simple scorers it has to beat.")] = False,
+    training_only: Annotated[
+        bool, Option("--training-only", help="Cross-validate on YouTube's training videos, to compare settings.")
+    ] = False,
+) -> Outcome:
+    """Train and score a recipe on an imported set, with the protocol and metric of the published tables."""
+    out = out and out.expanduser()
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise UsageError(f"--predictions must name a file in a folder that exists, and {out} is not one.")
-    lake, settings = open_lake(args)
+    lake, settings = call.open()
     warn_of_unused_in_training(settings)
 
     import pyarrow.parquet as pq
@@ -48,15 +67,15 @@ def _benchmark(args: argparse.Namespace) -> Outcome:
     from sizzle_pipelines.public_sets.benchmark import Benchmark, predictions
 
     benchmark, recipe = Benchmark(lake), settings.learning.resolved_recipe()
-    trials = benchmark.run_recipe(settings.learning, args.seeds, training_only=args.training_only)
+    trials = benchmark.run_recipe(settings.learning, seeds, training_only=training_only)
     if out:
         try:
             pq.write_table(predictions(trials), out)
         except OSError as error:
             raise UsageError(f"Cannot write {out}: {error}") from error
     result, baselines = _summary(trials.values()), {}
-    if args.baselines:
-        others = benchmark.run_baselines(labelled=recipe.needs_labels, training_only=args.training_only)
+    if with_baselines:
+        others = benchmark.run_baselines(labelled=recipe.needs_labels, training_only=training_only)
         baselines = {name: _summary([trial]) for name, trial in others}
 
     shown = {recipe.name: result} | baselines
@@ -64,7 +83,7 @@ def _benchmark(args: argparse.Namespace) -> Outcome:
     rows.append(["mean", *(f"{one['mean']:.1f}" for one in shown.values())])
     videos = len(trials[recipe.seed].scores)
     note = (
-        f"{benchmark.metric} in percent on {videos} {'training' if args.training_only else 'held-out'} videos of "
+        f"{benchmark.metric} in percent on {videos} {'training' if training_only else 'held-out'} videos of "
         f"{benchmark.name}. By seed: {', '.join(f'{trial.mean:.1f}' for trial in trials.values())}. "
         f"Training took {result['train_cpu_s']:.0f} CPU-seconds a seed."
     )

@@ -1,22 +1,23 @@
-"""How a command is declared: its handler, its example, and the flags that derive from its settings."""
+"""Declaring a command. Its function gives its own arguments, and its docstring the help; settings give the flags."""
 
-import argparse
+import inspect
 import typing
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option, Typer
 
 from sizzle.options import Options
-from sizzle_pipelines.settings.groups import FIELDS, Settings
+from sizzle_pipelines.settings.groups import FIELDS, Settings, keys_of
 from sizzle_pipelines.settings.layers import open_with_settings
 
 if TYPE_CHECKING:
     from sizzle.lake.lake import Lake
 
-    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
-else:
-    Commands = argparse._SubParsersAction
+Flags = tuple[type[Options] | str, ...]  # Settings that get a flag: whole groups, and single keys.
+app = Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 
 
 @dataclass(frozen=True)
@@ -28,63 +29,76 @@ class Outcome:
     exit_code: int = 0
 
 
-def add_command(
-    commands: Commands,
-    name: str,
-    handler: Callable[[argparse.Namespace], Outcome],
-    *,
-    summary: str,
-    example: str,
-    options: Sequence[type[Options]] = (),
-    lake: bool = True,
-) -> argparse.ArgumentParser:
-    parser = commands.add_parser(
-        name,
-        help=summary,
-        description=summary,
-        epilog=f"example:\n  {example}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    parser.set_defaults(handler=handler)
-    if lake:
-        parser.add_argument("--lake", required=True, help="The folder or s3:// prefix that holds all Sizzle writes.")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="A TOML file of settings.")
-    parser.add_argument("--json", action="store_true", help="Print one JSON object.")
-    for group in options:
-        _add_flags(parser, group)
-    return parser
+@dataclass(frozen=True)
+class Call:
+    """A parsed command line."""
+
+    function: Callable[..., Outcome]
+    arguments: dict[str, Any]  # The function's own.
+    flags: dict[str, Any]  # The settings that were given.
+    config: Path | None
+    json: bool
+    lake: str = ""
+
+    def run(self) -> Outcome:
+        return self.function(self, **self.arguments)
+
+    def open(self, *, create: bool = False, **flags: Any) -> tuple["Lake", Settings]:
+        """The lake that the command names, and the settings in force."""
+        return open_with_settings(self.lake, self.flags | flags, self.config, create=create)
 
 
-def _add_flags(parser: argparse.ArgumentParser, options: type[Options]) -> None:
-    for key, field in options.model_fields.items():
-        origin = typing.get_origin(field.annotation)
-        if origin is dict:  # Tables are for the settings file.
-            continue
-        shape: dict[str, Any] = {"metavar": key.rsplit("_", 1)[-1].upper() if not key.endswith("_s") else "SECONDS"}
-        if field.annotation is bool:
-            shape = {"action": argparse.BooleanOptionalAction}
-        elif origin is tuple:
-            shape["action"] = "append"
-        elif origin is typing.Literal:
-            shape["metavar"] = "{" + ",".join(map(str, typing.get_args(field.annotation))) + "}"
-        default = ", ".join(map(str, field.default)) if origin is tuple and field.default else field.default
-        text = f"{field.description} Default: {default}." if default and len(str(default)) < 40 else field.description
-        flag = "--" + key.replace("_", "-")
-        parser.add_argument(flag, default=argparse.SUPPRESS, help=(text or "").replace("%", "%%"), **shape)
+def group(name: str, summary: str) -> Typer:
+    """A command that has commands of its own, as `labels` does."""
+    app.add_typer(commands := Typer(), name=name, help=summary, short_help=summary)
+    return commands
 
 
-def open_lake(args: argparse.Namespace, *, create: bool = False) -> tuple["Lake", Settings]:
-    """The lake that the command names, and its settings: flags, then variables, the file, the lake and defaults."""
-    return open_with_settings(args.lake, flags_of(args), args.config, create=create)
+def command(
+    example: str, *settings: type[Options] | str, under: Typer = app, lake: bool | str = True
+) -> Callable[[Callable[..., Outcome]], Callable[..., Outcome]]:
+    """Make a command of `function(call, its own arguments...)`, named as the function is, less any final underscore.
+
+    `settings` are the groups and keys that get a flag. `lake` is whether it takes --lake, or that flag's default.
+    """
+    keys = [key for each in settings for key in ([each] if isinstance(each, str) else keys_of(each))]
+    flags = [_flag(key) for key in keys if typing.get_origin(FIELDS[key].annotation) is not dict]
+    common = [
+        _option("lake", str, "The folder or s3:// prefix that holds all Sizzle writes.", ... if lake is True else lake),
+        _option("config", Path | None, "A TOML file of settings.", metavar="FILE"),
+        _option("json", bool, "Print one JSON object.", False, "--json"),
+    ][0 if lake else 1 :]
+
+    def register(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
+        own = list(inspect.signature(function).parameters.values())[1:]
+
+        def parsed(**values: Any) -> Call:
+            arguments = {each.name: values.pop(each.name) for each in own}
+            given = {each.name: value for each in flags if (value := values.pop(each.name)) is not None}
+            return Call(function, arguments, given, **values)
+
+        vars(parsed)["__signature__"] = inspect.Signature([*own, *common, *flags])  # Typer reads the flags from it.
+        name, summary = function.__name__.rstrip("_"), inspect.getdoc(function)
+        under.command(name, help=summary, short_help=summary, epilog=f"\b\nExample:\n  {example}")(parsed)
+        return function
+
+    return register
 
 
-def flags_of(args: argparse.Namespace) -> dict[str, Any]:
-    return {key: value for key, value in vars(args).items() if key in FIELDS}
+def _flag(key: str) -> inspect.Parameter:
+    """A setting's flag. It passes its text on as typed, for the setting to check."""
+    field = FIELDS[key]
+    origin, text = typing.get_origin(field.annotation), field.description or ""
+    default = ", ".join(map(str, field.default)) if origin is tuple and field.default else field.default
+    metavar = "SECONDS" if key.endswith("_s") else key.rsplit("_", 1)[-1].upper()
+    if origin is typing.Literal:
+        metavar = "|".join(typing.get_args(field.annotation))
+    if field.annotation is bool:
+        return _option(key, bool | None, f"{text} Default: on." if default else text)
+    kind = list[str] | None if origin is tuple else str | None
+    return _option(key, kind, f"{text} Default: {default}." if default else text, metavar=metavar)
 
 
-def columns(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A plain-text table. Control characters in users' text are shown as spaces."""
-    lines = [["".join(c if c.isprintable() else " " for c in str(cell)) for cell in row] for row in [header, *rows]]
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+def _option(name: str, kind: Any, text: str, default: Any = None, *spellings: str, **more: Any) -> inspect.Parameter:
+    annotation = Annotated[kind, Option(*spellings, help=text, **more)]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -1,6 +1,5 @@
-"""The entry point: parse, run a handler, print its outcome, and turn errors into exit codes."""
+"""The entry point: parse, run the command, print its outcome, and turn errors into exit codes."""
 
-import argparse
 import atexit
 import gc
 import importlib
@@ -11,67 +10,62 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from typing import Annotated
 
-from sizzle.errors import SizzleError
+from typer import Exit, Option, TyperException
 
-MODULES = (
-    "runs",
-    "housekeeping",
-    "settings",
-    "labels",
-    "imports",
-    "training",
-    "benchmark",
-    "report",
-    "weights",
-    "affect",
-)
+from sizzle.errors import SizzleError, UsageError
+from sizzle_pipelines.cli.command import Call, app
+
+# Importing a module declares its commands, and --help lists them in this order.
+for module in "runs housekeeping report labels training models benchmark settings weights affect".split():  # noqa: SIM905
+    importlib.import_module(f"{__package__}.{module}")
 
 
-class _PrintVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
         from importlib.metadata import version
 
         print(f"sizzle {version('sizzle')}")
-        parser.exit()
+        raise Exit
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="sizzle",
-        description="Find the good moments in video.",
-        epilog="example:\n  sizzle run videos --lake lake\n\n`sizzle COMMAND --help` describes a command.",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="Print the version.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in MODULES:
-        importlib.import_module(f"{__package__}.{name}").register(commands)
-    return parser
+@app.callback(epilog="\b\nExample:\n  sizzle run videos --lake lake\n\n`sizzle COMMAND --help` describes a command.")
+def sizzle(_: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False) -> None:
+    """Find the good moments in video."""
+
+
+def parse(arguments: Sequence[object] | None = None) -> Call:
+    """Exits once it has answered --help or --version."""
+    try:
+        call = app(arguments and list(map(str, arguments)), prog_name="sizzle", standalone_mode=False)
+    except TyperException as error:
+        raise UsageError(f"{error.format_message()} See --help.") from None
+    return call if isinstance(call, Call) else sys.exit(call)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    gc.set_threshold(50_000)  # Importing the large libraries would set off hundreds of collections.
-    atexit.register(gc.freeze)  # And the last one, at exit, would take over half a second.
-    args = build_parser().parse_args(arguments)
+    gc.set_threshold(50_000)  # Importing the large libraries would set off hundreds of garbage collections.
+    atexit.register(gc.freeze)  # Skips the collection at exit, which would take over half a second.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A video's name need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
-    handler = logging.StreamHandler()
+    call, handler = None, logging.StreamHandler()
     for package in ("sizzle", "sizzle_pipelines"):
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # Unwind, so that Ray is stopped.
     try:
-        with redirect_stdout(sys.stderr):  # Ray prints there when it loses a node.
-            outcome = args.handler(args)
+        call = parse(arguments)
+        with redirect_stdout(sys.stderr):  # Ray and MLflow print there, and would spoil the JSON.
+            outcome = call.run()
     except SizzleError as error:
         print(f"sizzle: {error}", file=sys.stderr)
-        if args.json:
+        if call and call.json:
             print(json.dumps({"error": str(error)}))
         return error.exit_code
     except KeyboardInterrupt:
         print("sizzle: interrupted.", file=sys.stderr)
         return 128 + signal.SIGINT
-    print(json.dumps(outcome.data, default=str) if args.json else outcome.text)
+    print(json.dumps(outcome.data, default=str) if call.json else outcome.text)
     return outcome.exit_code

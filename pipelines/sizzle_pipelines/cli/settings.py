@@ -1,40 +1,24 @@
 """`sizzle settings`: what is in force and why, and unsetting what a lake remembers."""
 
-import argparse
 import json
 import re
-from typing import Any
+from typing import Annotated, Any
 
-from sizzle.errors import UsageError
-from sizzle_pipelines.cli.command import Commands, Outcome, add_command, columns, open_lake
-from sizzle_pipelines.settings.groups import REMEMBERED, Origin, keys_of
+from typer import Argument
+
+from sizzle_pipelines.cli.command import Call, Outcome, command, group
+from sizzle_pipelines.cli.tables import columns
+from sizzle_pipelines.settings.groups import Origin
 from sizzle_pipelines.settings.layers import known_key
 from sizzle_pipelines.settings.remembered import unset_settings
 
-
-def register(commands: Commands) -> None:
-    summary = "Show the settings in force, and unset those that the lake remembers."
-    actions = commands.add_parser("settings", help=summary, description=summary).add_subparsers(
-        required=True, metavar="ACTION"
-    )
-    add_command(
-        actions,
-        "list",
-        _list,
-        summary="Show each setting's value, and where it came from.",
-        example="sizzle settings list --lake lake --config sizzle.toml",
-    )
-    add_command(
-        actions,
-        "unset",
-        _unset,
-        summary="Return remembered settings to their defaults.",
-        example="sizzle settings unset prompts speech_language --lake lake",
-    ).add_argument("keys", nargs="+", metavar="KEY", help="A setting, such as speech_language.")
+commands = group("settings", "Show the settings in force, and unset those that the lake remembers.")
 
 
-def _list(args: argparse.Namespace) -> Outcome:
-    _, settings = open_lake(args)
+@command("sizzle settings list --lake lake --config sizzle.toml", under=commands)
+def list_(call: Call) -> Outcome:
+    """Show each setting's value, and where it came from."""
+    _, settings = call.open()
     rows = [
         {
             "key": key,
@@ -56,16 +40,12 @@ def _source(row: dict[str, Any]) -> str:
     return f"lake ({remarks.get(origin, origin)})"
 
 
-def _unset(args: argparse.Namespace) -> Outcome:
-    from sizzle.lake.lock import writer_lock
-
-    keys = list(dict.fromkeys(known_key(key, "the command") for key in args.keys))
-    if others := [key for key in keys if key not in keys_of(*REMEMBERED)]:
-        raise UsageError(f"A lake does not remember {', '.join(others)}. Remove the flag, variable or line instead.")
-    lake, settings = open_lake(args)
-    with writer_lock(lake.store, settings.run.lease):  # A run that is starting would write the old values back.
-        lake.update_record()  # Reads it afresh.
-        unset_settings(lake, keys)
+@command("sizzle settings unset prompts speech_language --lake lake", under=commands)
+def unset(call: Call, keys: Annotated[list[str], Argument(help="Settings, such as speech_language.")]) -> Outcome:
+    """Return remembered settings to their defaults."""
+    keys = list(dict.fromkeys(known_key(key, "the command") for key in keys))
+    lake, settings = call.open()
+    unset_settings(lake, keys, settings.run.lease)
     lines = []
     for key in keys:
         if key in settings.origins and key not in settings.from_lake:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sizzle.errors import UsageError
 from sizzle_pipelines.settings.groups import EXTRACTION, REMEMBERED, Origin, Settings, keys_of
 
 if TYPE_CHECKING:
@@ -23,18 +24,25 @@ def remember_settings(lake: "Lake", settings: Settings, spaces: "Spaces") -> Non
     lake.update_record(settings=lake.record.settings | values, setting_origins=origins, spaces=spaces)
 
 
-def unset_settings(lake: "Lake", keys: Collection[str]) -> None:
+def unset_settings(lake: "Lake", keys: Collection[str], lease_s: float) -> None:
     """Return these to their defaults.
 
     A feature setting describes the stored features too, so it is only marked, and holds until a run makes new ones.
     """
-    defaults, values, origins = Settings.of().values(), dict(lake.record.settings), dict(lake.record.setting_origins)
-    for key in keys:
-        if key in keys_of(*EXTRACTION) and values.get(key, defaults[key]) != defaults[key]:
-            origins[key] = Origin.UNSET
-        else:
-            values[key], origins[key] = defaults[key], Origin.DEFAULT
-    lake.update_record(settings=values, setting_origins=origins)
+    from sizzle.lake.lock import writer_lock
+
+    if others := [key for key in keys if key not in keys_of(*REMEMBERED)]:
+        raise UsageError(f"A lake does not remember {', '.join(others)}. Remove the flag, variable or line instead.")
+    defaults = Settings.of().values()
+    with writer_lock(lake.store, lease_s):  # A run that is starting would write the old values back.
+        lake.update_record()  # Reads it afresh.
+        values, origins = dict(lake.record.settings), dict(lake.record.setting_origins)
+        for key in keys:
+            if key in keys_of(*EXTRACTION) and values.get(key, defaults[key]) != defaults[key]:
+                origins[key] = Origin.UNSET
+            else:
+                values[key], origins[key] = defaults[key], Origin.DEFAULT
+        lake.update_record(settings=values, setting_origins=origins)
 
 
 def still_in_force(

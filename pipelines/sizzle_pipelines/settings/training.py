@@ -1,6 +1,6 @@
 """Settings of training and tuning."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -12,6 +12,11 @@ SALIENCY_KEYS = ("saliency_neighbours", "summary_text_weight", "summary_median_s
 
 class TaskSettings(Options):
     task: TaskName = Field("highlights", description="The highlight network, or the classifier behind audio summaries.")
+
+
+def task_named_by(ref: str | None) -> dict[str, Any]:
+    """The setting that a model's reference implies, as `saliency/2` does."""
+    return {"task": task} if (task := (ref or "").partition("/")[0]) in get_args(TaskName) else {}
 
 
 class FitSettings(Options):

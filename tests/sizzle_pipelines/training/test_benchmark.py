@@ -10,7 +10,7 @@ from sizzle.errors import UsageError
 from sizzle.highlights.metrics import average_precision, top5_average_precision
 from sizzle.labels.videos import lake_labels
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.cli.main import build_parser
+from sizzle_pipelines.cli.main import parse
 from sizzle_pipelines.public_sets.benchmark import Benchmark
 
 QUICK = ("--network-width", 8, "--epochs", 1)
@@ -23,8 +23,7 @@ REPORTED = {"tvsum": sorted(NAMES["dog"] + NAMES["ski"]), "youtube": ["-dog4", "
 
 
 def command(*arguments):
-    args = build_parser().parse_args(list(map(str, arguments)))
-    return args.handler(args)
+    return parse(arguments).run()
 
 
 class Release:
