@@ -3,8 +3,10 @@
 import typing
 from pathlib import Path
 
+from sizzle.highlights.recipe import RecipeSettings
 from sizzle.lake.schemas import TABLES
-from sizzle_pipelines.settings.groups import EXTRACTION, GROUPS, SCORING
+from sizzle_pipelines.settings.groups import EXTRACTION, FIELDS, GROUPS, REMEMBERED, SCORING, Settings, keys_of
+from sizzle_pipelines.settings.training import FitSettings, SweepSettings, TaskSettings
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARKER = "<!-- `just docs` writes the rest of this page. -->\n"
@@ -21,20 +23,24 @@ def tables():
 
 
 def settings():
-    for group in GROUPS.values():
-        title = group.__name__.removesuffix("Settings")
-        note = "The lake remembers these.\n\n" if group in (*EXTRACTION, *SCORING) else ""
-        yield f"\n## {title}\n\n{note}| Setting | Default | Meaning |\n|---|---|---|"
-        for key, field in group.model_fields.items():
-            default = field.get_default(call_default_factory=True)
-            shown = (
-                ""
-                if default in (None, (), {})
-                else f"`{str(list(default) if isinstance(default, tuple) else default).lower()}`"
-            )
+    """A group that no other section claims belongs to runs."""
+    training = (TaskSettings, FitSettings, RecipeSettings, SweepSettings)
+    sections = {
+        "Features\n\nThe lake remembers these. A change needs `run`.": EXTRACTION,
+        "Scoring\n\nThe lake remembers these. A change needs only `score`.": SCORING,
+        "Runs": [group for group in GROUPS.values() if group not in (*REMEMBERED, *training)],
+        "Training": training,
+    }
+    defaults = Settings.of().values()
+    for title, groups in sections.items():
+        yield f"\n## {title}\n\nSetting | Default | Meaning\n---|---|---"
+        for key in keys_of(*groups):
+            field, default = FIELDS[key], defaults[key]
+            shown = "" if default in (None, [], {}) else f"`{str(default).lower().removesuffix('.0')}`"
             choices = typing.get_args(field.annotation) if typing.get_origin(field.annotation) is typing.Literal else ()
-            one_of = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
-            yield f"| `{key}` | {shown} | {field.description}{one_of} |"
+            unmentioned = (one for one in choices if one != default and f"`{one}`" not in field.description)
+            others = ", ".join(f"`{choice}`" for choice in unmentioned)
+            yield f"`{key}` | {shown} | {field.description}" + (f" Or {others}." if others else "")
 
 
 def pages():

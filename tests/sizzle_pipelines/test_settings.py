@@ -39,3 +39,13 @@ def test_a_wrong_file_names_its_cause(tmp_path, text, cause):
     (path := tmp_path / "sizzle.toml").write_text(text)
     with pytest.raises(UsageError, match=cause):
         load_settings({}, path)
+
+
+def test_a_variable_is_json_or_text_and_an_unknown_one_is_refused(monkeypatch):
+    for name, text in {"EXCLUDE": "raw", "PROMPTS": "[]", "SPEECH_LANGUAGE": "null", "PORT_80_TCP": "x"}.items():
+        monkeypatch.setenv(f"SIZZLE_{name}", text)
+    settings = load_settings({}, None, Record(settings={"prompts": ["a goal"], "speech_language": "de"}))
+    assert list(map(settings.values().get, ("exclude", "prompts", "speech_language"))) == [["raw"], [], None]
+    monkeypatch.setenv("SIZZLE_CLIPS_S", "2")
+    with pytest.raises(UsageError, match=r"SIZZLE_CLIPS_S\. The nearest is 'clip_s'"):
+        load_settings({})

@@ -40,7 +40,7 @@ def parse(arguments: Sequence[object] | None = None) -> Call:
     try:
         call = app(arguments and list(map(str, arguments)), prog_name="sizzle", standalone_mode=False)
     except TyperException as error:
-        raise UsageError(f"{error.format_message()} See --help.") from None
+        raise UsageError(f"{error.format_message()}\nAdd --help to see what the command takes.") from None
     return call if isinstance(call, Call) else sys.exit(call)
 
 

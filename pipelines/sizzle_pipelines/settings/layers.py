@@ -74,12 +74,9 @@ def open_with_settings(
 def known_key(text: str, place: str) -> str:
     """The key that `text` spells, in any letter case and with dashes or underscores."""
     if (key := text.lower().replace("-", "_")) not in FIELDS:
-        raise UsageError(f"Unknown setting {text!r} in {place}. The nearest is {_nearest(key)!r}.")
+        (nearest,) = difflib.get_close_matches(key, FIELDS, n=1, cutoff=0)
+        raise UsageError(f"Unknown setting {text!r} in {place}. The nearest is {nearest!r}.")
     return key
-
-
-def _nearest(key: str) -> str:
-    return difflib.get_close_matches(key, FIELDS, n=1, cutoff=0)[0]
 
 
 def _shaped(key: str, value: Any) -> Any:
@@ -126,13 +123,11 @@ def _read_file(path: Path) -> dict[str, Any]:
 
 
 def _read_variables() -> dict[str, Any]:
-    values: dict[str, Any] = {}
+    values = {}
     for name, text in os.environ.items():
-        if name.startswith("SIZZLE_") and name not in OTHER_VARIABLES and text:
-            if (key := name.removeprefix("SIZZLE_").lower()) not in FIELDS:
-                if "_PORT" in name or "_SERVICE_HOST" in name:  # Kubernetes sets these for a service named sizzle.
-                    continue
-                raise UsageError(f"Unknown setting {name}. The nearest is SIZZLE_{_nearest(key).upper()}.")
+        is_from_kubernetes = "_PORT" in name or "_SERVICE_HOST" in name  # It sets these for a service named sizzle.
+        if text and name.startswith("SIZZLE_") and name not in OTHER_VARIABLES and not is_from_kubernetes:
+            key = known_key(name.removeprefix("SIZZLE_"), f"the variable {name}")
             try:
                 values[key] = json.loads(text) if text.startswith(("[", "{")) or text == "null" else text
             except ValueError as error:

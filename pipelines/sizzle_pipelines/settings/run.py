@@ -28,20 +28,16 @@ class StorageSettings(Options):
 
 
 class ClusterSettings(Options):
-    ray_address: str | None = Field(
-        None, description="A Ray cluster to join, as RAY_ADDRESS. Default: an embedded Ray."
-    )
+    ray_address: str | None = Field(None, description="A Ray cluster to join. Default: an embedded Ray.")
     cpus: int | None = Field(None, ge=1, description="The most CPUs to use. Default: all.")
 
 
 class SourceSettings(Options):
     include: tuple[str, ...] = Field((), description="Take only files whose name or path matches this pattern.")
     exclude: tuple[str, ...] = Field((), description="Pass over files whose name, path or folder matches this pattern.")
-    since: datetime | None = Field(
-        None, description="Take only files modified since this UTC date, or within, say, 7d."
-    )
+    since: datetime | None = Field(None, description="Take only files modified since this UTC date, or within 7d, say.")
     min_age: Seconds = Field(0, description="Defer files modified more recently than this, such as 10m.")
-    retry_failed: bool = Field(False, description="Try failed videos again although they have not changed.")
+    retry_failed: bool = Field(False, description="Try failed videos again, and mend the lake.")
     prune: bool = Field(False, description="Remove the rows of videos whose files are gone.")
     dry_run: bool = Field(False, description="Print what would be done, and change nothing.")
 
@@ -76,4 +72,4 @@ class ScoreSettings(Options):
 
 
 class ReelSettings(Options):
-    reels: bool = Field(False, description="Also write each video's highlights as an MP4 under reels/ in the lake.")
+    reels: bool = Field(False, description="Also write each video's highlights as an MP4 under reels/.")

@@ -143,7 +143,7 @@ def test_a_set_needs_a_lake_of_its_own_and_a_benchmark_needs_a_set(youtube, tmp_
     Lake(tmp_path / "other", create=True).update_record()
     for flags, message in [
         ((), "holds no benchmark set"),
-        (("--seeds", 0), "at least 1"),
+        (("--seeds", 0), "greater than or equal to 1"),
         (("--predictions", tmp_path / "no" / "scores.parquet"), "a folder that exists"),
     ]:
         with pytest.raises(UsageError, match=message):
