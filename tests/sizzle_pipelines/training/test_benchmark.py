@@ -101,6 +101,8 @@ def test_importing_again_replaces_videos_and_labels(youtube):
     videos = {video.row["name"]: video for video in lake_labels(lake).videos}
     assert len(videos) == len(lake.usable_videos()) == 9 and len(lake.read("videos")) == 10
     assert not videos["ski1"].ratings(lake.spaces.clip_s).any()
+    command("labels", "undo", "--lake", youtube.lake)  # An import is one change.
+    assert len(lake_labels(lake).set_aside) == 1
 
 
 def test_splits_are_read_from_umts_source_without_running_it(youtube, tmp_path):
