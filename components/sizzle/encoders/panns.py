@@ -1,7 +1,6 @@
 """PANN Cnn14 (Kong et al., 2020): an embedding and the 527 AudioSet tags of each clip."""
 
 import itertools
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,11 +8,10 @@ from numpy.typing import NDArray
 
 from sizzle.encoders.encoder import Columns, Encoder, Prepared
 from sizzle.encoders.hearing import SAMPLE_RATE_HZ, check_hearing
+from sizzle.encoders.networks import loader
 from sizzle.encoders.weights import Weights
 
 if TYPE_CHECKING:
-    from torch import nn
-
     from sizzle.media.windows import Window
 
 MIN_SAMPLES = 9920  # The shortest input that survives the five poolings.
@@ -36,12 +34,6 @@ WEIGHTS = Weights(
 )
 
 
-def _load(folder: Path) -> "nn.Module":
-    from sizzle.encoders.networks.cnn14 import Cnn14
-
-    return Cnn14(folder / WEIGHTS.files[0])
-
-
 def _prepare(window: "Window") -> Prepared:
     """The clips' samples end to end, since the last clip may be shorter than the others."""
     assert window.sound
@@ -57,7 +49,7 @@ def _pool(outputs: list[NDArray], _: Prepared) -> Columns:
 
 ENCODER = Encoder(
     weights=WEIGHTS,
-    load=_load,
+    load=loader("cnn14:Cnn14", WEIGHTS),
     example=lambda: (np.zeros((2, SAMPLE_RATE_HZ), np.float32),),
     prepare=_prepare,
     items=lambda prepared: np.split(prepared["samples"], prepared["ends"][:-1]),

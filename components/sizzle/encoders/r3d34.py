@@ -1,18 +1,16 @@
 """The first paper's visual encoder: a 3D ResNet-34 trained on Kinetics (Hara et al., 2018)."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.encoders.encoder import Columns, Encoder, Prepared
+from sizzle.encoders.networks import loader
 from sizzle.encoders.weights import Weights
 from sizzle.media.sampling import Sampling
 
 if TYPE_CHECKING:
-    from torch import nn
-
     from sizzle.media.windows import Window
 
 FRAME_RATE = 30
@@ -24,12 +22,6 @@ WEIGHTS = Weights(
     advice="It is linked from the repository kenshohara/video-classification-3d-cnn-pytorch. "
     "Or choose --visual-encoder xclip.",
 )
-
-
-def _load(folder: Path) -> "nn.Module":
-    from sizzle.encoders.networks.resnets import ResNet3d34
-
-    return ResNet3d34(folder / WEIGHTS.files[0])
 
 
 def membership(frames: int, clips: int, frames_per_clip: int) -> NDArray[np.bool_]:
@@ -57,7 +49,7 @@ def _pool(outputs: list[NDArray], prepared: Prepared) -> Columns:
 
 ENCODER = Encoder(
     weights=WEIGHTS,
-    load=_load,
+    load=loader("resnets:ResNet3d34", WEIGHTS),
     example=lambda: (np.zeros((1, STACK_FRAMES, SIZE, SIZE, 3), np.uint8),),
     sampling=lambda clip_s: Sampling(round(clip_s * FRAME_RATE), SIZE, SIZE),
     prepare=_prepare,

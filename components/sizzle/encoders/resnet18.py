@@ -1,18 +1,16 @@
 """ResNet-18 (He et al., 2016; weights by Wightman et al., 2021): the mean embedding of two frames of a clip."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.encoders.encoder import Columns, Encoder, Prepared
+from sizzle.encoders.networks import loader
 from sizzle.encoders.weights import Weights
 from sizzle.media.sampling import Sampling
 
 if TYPE_CHECKING:
-    from torch import nn
-
     from sizzle.media.windows import Window
 
 SAMPLING = Sampling(frames_per_clip=2, size=224, short_side=235, interpolation="BICUBIC")
@@ -25,24 +23,10 @@ WEIGHTS = Weights(
 )
 
 
-def _load(folder: Path) -> "nn.Module":
-    from sizzle.encoders.networks.resnets import ResNet18
-
-    return ResNet18(folder / WEIGHTS.files[0])
-
-
 def _calibration_pictures() -> NDArray[np.uint8]:
-    from sizzle.encoders.networks.calibration import calibration_pictures
+    from sizzle.encoders.networks.calibration import RESNET_PICTURES, calibration_pictures
 
-    return calibration_pictures(32)
-
-
-def _load_int8(folder: Path) -> "nn.Module":
-    import torch
-
-    from sizzle.encoders.networks.resnets import ResNet18, with_rounded_weights
-
-    return with_rounded_weights(ResNet18(folder / WEIGHTS.files[0]), torch.tensor(_calibration_pictures()))
+    return calibration_pictures(RESNET_PICTURES)
 
 
 def _prepare(window: "Window") -> Prepared:
@@ -56,13 +40,13 @@ def _pool(outputs: list[NDArray], prepared: Prepared) -> Columns:
 
 ENCODER = Encoder(
     weights=WEIGHTS,
-    load=_load,
+    load=loader("resnets:ResNet18", WEIGHTS),
     example=lambda: (np.zeros((2, 224, 224, 3), np.uint8),),
     sampling=lambda _: SAMPLING,
     prepare=_prepare,
     pool=_pool,
     cpu_batch=64,
     gpu_batch=256,
-    load_int8=_load_int8,
+    load_int8=loader("resnets:resnet18_in_eight_bits", WEIGHTS),
     int8_calibration=_calibration_pictures,
 )

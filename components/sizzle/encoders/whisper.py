@@ -1,19 +1,17 @@
 """The encoder of Whisper tiny (Radford et al., 2023), which hears a whole window, averaged over each clip."""
 
 from itertools import pairwise
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.encoders.encoder import Columns, Encoder, Prepared
+from sizzle.encoders.networks import loader
 from sizzle.encoders.weights import Weights
 from sizzle.timeline import MAX_WINDOW_S, SPEECH_RATE_HZ
 
 if TYPE_CHECKING:
-    from torch import nn
-
     from sizzle.media.windows import Window
 
 SAMPLES = round(MAX_WINDOW_S * SPEECH_RATE_HZ)
@@ -26,18 +24,6 @@ WEIGHTS = Weights(
     revision="169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
     advice="Or choose --audio-encoder panns.",
 )
-
-
-def _load(folder: Path) -> "nn.Module":
-    from sizzle.encoders.networks.whisper import WhisperEncoder
-
-    return WhisperEncoder(folder / WEIGHTS.files[0])
-
-
-def _load_int8(folder: Path) -> "nn.Module":
-    from sizzle.encoders.networks.whisper import WhisperEncoder, in_eight_bits
-
-    return in_eight_bits(WhisperEncoder(folder / WEIGHTS.files[0]))
 
 
 def _prepare(window: "Window") -> Prepared:
@@ -55,10 +41,10 @@ def _pool(outputs: list[NDArray], prepared: Prepared) -> Columns:
 
 ENCODER = Encoder(
     weights=WEIGHTS,
-    load=_load,
+    load=loader("whisper:WhisperEncoder", WEIGHTS),
     example=lambda: (np.zeros((1, SAMPLES), np.float32),),
     prepare=_prepare,
     pool=_pool,
     gpu_batch=16,
-    load_int8=_load_int8,
+    load_int8=loader("whisper:in_eight_bits", WEIGHTS),
 )

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from sizzle.cache import cached_folder, digest
 from sizzle.encoders.encoder import Encoder, Network, Prepared
+from sizzle.encoders.networks import loader
 from sizzle.encoders.weights import Weights
 from sizzle.media.sampling import Sampling
 
 if TYPE_CHECKING:
-    from torch import nn
-
     from sizzle.media.windows import Window
 
 FRAMES = 8
@@ -28,18 +27,6 @@ WEIGHTS = Weights(
     revision="a2e27a78a2b5d802e894b8a1ef14f3a8ce490963",
     advice="Or choose --visual-encoder resnet18.",
 )
-
-
-def _load(folder: Path) -> "nn.Module":
-    from sizzle.encoders.networks.xclip import VideoTower
-
-    return VideoTower(folder / WEIGHTS.files[0])
-
-
-def _load_int8(folder: Path) -> "nn.Module":
-    from sizzle.encoders.networks.xclip import VideoTower, in_eight_bits
-
-    return in_eight_bits(VideoTower(folder / WEIGHTS.files[0]))
 
 
 def _changes(arrays: NDArray) -> NDArray[np.bool_]:
@@ -84,7 +71,7 @@ def prompt_embeddings(prompts: Sequence[str]) -> NDArray[np.float32]:
 
 ENCODER = Encoder(
     weights=WEIGHTS,
-    load=_load,
+    load=loader("xclip:VideoTower", WEIGHTS),
     example=lambda: (np.zeros((3, SIZE, SIZE, 3), np.uint8), np.arange(FRAMES) % 3),
     sampling=lambda _: Sampling(FRAMES, SIZE, SIZE),
     prepare=_prepare,
@@ -92,5 +79,5 @@ ENCODER = Encoder(
     forward=_forward,
     pool=lambda outputs, prepared: {"embedding": outputs[0][prepared["item_of_clip"]]},
     gpu_batch=80,
-    load_int8=_load_int8,
+    load_int8=loader("xclip:in_eight_bits", WEIGHTS),
 )

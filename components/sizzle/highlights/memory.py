@@ -12,7 +12,7 @@ CLIPS_AT_ONCE = 512
 
 
 class Memory(nn.Module):
-    """Only differences within a video are fitted, so how freely each video was labelled does not matter."""
+    """Only differences within a video are fitted, so it does not matter that some videos have more highlights."""
 
     points: Tensor
     weights: Tensor
@@ -37,7 +37,7 @@ class Memory(nn.Module):
         self.weights.copy_(torch.cholesky_solve(centred(target[:, None]), torch.linalg.cholesky(gram))[:, 0])
 
     def forward(self, content: Tensor, position: Tensor) -> Tensor:
-        """Each clip's target, but for a constant of its video."""
+        """Each clip's predicted target, up to an unknown offset for its whole video."""
         parts = _points(content, position).flatten(0, -2).split(CLIPS_AT_ONCE)
         return torch.cat([self._kernel(part) @ self.weights for part in parts]).view_as(position)
 

@@ -31,7 +31,7 @@ class Components(nn.Module):
     def fit(self, features: Tensor) -> None:
         if not features.numel():
             return
-        rooted = _rooted(features)
+        rooted = _signed_root(features)
         self.mean.copy_(rooted.mean(0))
         with torch.random.fork_rng([]):
             torch.manual_seed(0)
@@ -42,7 +42,7 @@ class Components(nn.Module):
 
     def forward(self, features: Tensor, present: Tensor) -> Tensor:
         """`present` broadcasts against the clips. A clip that lacks the modality comes out as the average one: 0."""
-        return (_rooted(features) - self.mean) @ self.basis * present[..., None]
+        return (_signed_root(features) - self.mean) @ self.basis * present[..., None]
 
 
 class Projection(nn.Module):
@@ -63,5 +63,5 @@ class Projection(nn.Module):
         return self.joined(self.visual(sample.visual, sample.has_visual), self.audio(sample.audio, sample.has_audio))
 
 
-def _rooted(features: Tensor) -> Tensor:
+def _signed_root(features: Tensor) -> Tensor:
     return features.abs().sqrt().copysign(features)

@@ -45,8 +45,8 @@ class PseudoLabeller:
         else:
             features = next(part for part in (example.visual, example.audio) if part is not None)
             response = np.abs(features).mean(axis=1, dtype=np.float64)
-            logits = _standard(response) + MIDDLE_WEIGHT * _standard(middle(example.n_clips)) - 1
-        return 1 / (1 + np.exp(-logits - RECURRENCE_WEIGHT * _standard(self.recurrence(example))))
+            logits = _z_scores(response) + MIDDLE_WEIGHT * _z_scores(middle(example.n_clips)) - 1
+        return 1 / (1 + np.exp(-logits - RECURRENCE_WEIGHT * _z_scores(self.recurrence(example))))
 
     def recurrence(self, example: Example) -> NDArray[np.float64]:
         """For each clip, the cosine of its best match in each other video, averaged over the videos that match best."""
@@ -66,6 +66,6 @@ class PseudoLabeller:
         return torch.cat(means).double().numpy()
 
 
-def _standard(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _z_scores(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """Standard scores. Values that differ only by rounding give about 0."""
     return (values - values.mean()) / max(values.std(), 1e-3 * np.abs(values).max(), 1e-12)

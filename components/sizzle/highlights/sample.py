@@ -1,4 +1,4 @@
-"""A bounded sample of the training clips. It does not depend on the order of the videos or on who holds them."""
+"""A bounded sample of the training clips. It is the same for any order of videos and any number of workers."""
 
 import hashlib
 import heapq

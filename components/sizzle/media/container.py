@@ -19,7 +19,7 @@ FORMATS = (
 )
 
 
-class _Feed:
+class _Input:
     """What FFmpeg reads from. It has no name, so the content alone decides the format.
 
     FFmpeg would take a storage error for the end of a damaged file, so one is kept here and raised afterwards.
@@ -42,7 +42,7 @@ class _Feed:
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         try:
             return self._file.seek(offset, whence)
-        except (OSError, ValueError, OverflowError):  # A damaged index points anywhere.
+        except (OSError, ValueError, OverflowError):  # A damaged index can hold any offset.
             return -1
 
     def tell(self) -> int:
@@ -58,7 +58,7 @@ def open_container(
     file: BinaryIO, on_read: Callable[[], object] = lambda: None
 ) -> Iterator[tuple[InputContainer, Callable[[], None]]]:
     """The open container, and a function that raises the storage error, if any, that cut its reading short."""
-    feed = _Feed(file, on_read)
+    feed = _Input(file, on_read)
     file.seek(0)
     try:
         with av.open(

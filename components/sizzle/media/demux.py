@@ -20,7 +20,7 @@ SHORTFALL_S = 1.0
 
 class Timed(NamedTuple):
     packet: av.Packet
-    time_s: float  # When it is presented, or the nearest that is known.
+    time_s: float  # Its presentation time, or an estimate where the file gives none.
 
 
 class Demuxer:
@@ -43,15 +43,15 @@ class Demuxer:
         self._errors = 0
         self._any_end_s = 0.0
         self.sound_from_s = start_s if start_s > 0 else -math.inf
-        self.clock_s = -math.inf  # How far the reading has come.
+        self.clock_s = -math.inf  # The latest time of a packet that has been read.
         self.end_s = 0.0  # Where the pictures and sound so far end.
         self.ended = False
-        self.damage = ""  # The first that was met since it was last cleared.
+        self.damage = ""  # The first damage found since the caller last cleared this.
         if start_s > 0 and media.is_indexed:
             lead = container.streams[media.lead_stream]
             try:
                 container.seek(math.floor((start_s + media.origin_s) / self._units_s[lead.index]), stream=lead)
-            except av.FFmpegError:  # It is then read from its start.
+            except av.FFmpegError:  # The seek failed, so the file is read from its start.
                 check_storage()
         self._packets = container.demux()
 

@@ -16,7 +16,7 @@ REORDERED_PACKETS = 17  # No codec holds a frame back for longer.
 MAX_HELD_BYTES = 1 << 25
 MAX_STILL_S = 120.0  # After this long with no picture in the file, the last one is taken to stay.
 MIN_UNFILTERED_LINES = 720  # From this size, scaling down hides the block edges that the loop filter would smooth.
-MIN_UNFILTERED_BITS = 0.06  # For each pixel. With fewer, the edges are strong, and build up from frame to frame.
+MIN_UNFILTERED_BITS = 0.06  # Bits per pixel. Below this, block edges build up, so only B-frames skip the filter.
 _NO_PRESENTATION_TIMES = ("avi", "h264", "hevc", "m4v", "mpegvideo", "asf")
 
 
@@ -24,7 +24,7 @@ class FrameReader:
     """`next_wanted(t)` is the first time at or after t that will be asked for.
 
     Three things are not decoded: unwanted frames that no other refers to, those between the last wanted frame and the
-    next keyframe, and with `effort="keyframes"` all but keyframes. `"fast"` also spares the loop filter.
+    next keyframe, and with `effort="keyframes"` all but keyframes. `"fast"` also skips the loop filter.
     """
 
     def __init__(self, demuxer: Demuxer, next_wanted: Callable[[float], float], effort: Effort, threads: int = 1):
@@ -32,7 +32,7 @@ class FrameReader:
         self.stream = next(each for each in demuxer.container.streams.video if each.index == demuxer.media.video_stream)
         self._decoder = self.stream.codec_context
         self._decoder.thread_count = threads
-        self._decoder.thread_type = "SLICE"  # Frame threads would not heed `skip_frame` packet by packet.
+        self._decoder.thread_type = "SLICE"  # With frame threads, a change of `skip_frame` would come late.
         options = {"max_pixels": str(MAX_PIXELS)}
         if effort != "exact" and min(self.stream.width, self.stream.height) >= MIN_UNFILTERED_LINES:
             pixel_rate = self.stream.width * self.stream.height * (demuxer.media.frame_rate or 25)

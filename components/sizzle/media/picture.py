@@ -77,7 +77,7 @@ class Viewer:
         return orientation.apply(_tone_mapped(pixels, frame.color_trc) if is_hdr else np.asarray(pixels, np.uint8))
 
     def is_plain(self, frame: av.VideoFrame) -> bool:
-        """Whether scaling alone shows it rightly."""
+        """Whether it needs only scaling: it is upright, progressive and not HDR."""
         is_upright = self._orientation_of(frame) == _Orientation()
         return is_upright and frame.color_trc not in (_PQ, _HLG) and not frame.interlaced_frame
 

@@ -71,7 +71,7 @@ def probe(container: InputContainer, audio_tracks: Sequence[int] = ()) -> Media:
         if stream.start_time is not None and stream.time_base
     ]
     origin_s, name = min(starts_s, default=0.0), container.format.name.partition(",")[0]
-    if claimed_s and name == "matroska" and claimed_s > origin_s > 0:  # It states where it ends, not how long it is.
+    if claimed_s and name == "matroska" and claimed_s > origin_s > 0:  # Its duration is really its end time.
         claimed_s -= origin_s
     if claimed_s and claimed_s > MAX_DURATION_S and name in _STATE_THEIR_LENGTH:
         raise MediaError(f"The file lasts {claimed_s / 3600:.0f} hours; the limit is {MAX_DURATION_S // 3600}.")
@@ -145,7 +145,7 @@ def _first_frames(container: InputContainer, streams: list[Stream]) -> tuple[dic
 
 
 def keyframe_times_s(container: InputContainer, media: Media) -> list[float]:
-    """Where the file can be entered. Empty if it has no index."""
+    """The times at which decoding can start. Empty if the file has no index."""
     stream = container.streams[media.lead_stream]
     if not media.is_indexed or not stream.time_base:
         return []

@@ -19,7 +19,7 @@ def picture_statistics(pictures: Pictures) -> dict[str, NDArray[np.float32]]:
     shown = pictures.shown[:, :: max(pictures.shown.shape[1] // MOST_FRAMES, 1)]
     used, shown = np.unique(shown, return_inverse=True)
     lines = np.arange(4 * CELLS) * pictures.distinct.shape[1] // (4 * CELLS)
-    pixels = pictures.distinct.take(lines, axis=1)[used].take(lines, axis=2)
+    pixels = pictures.distinct[used].take(lines, axis=1).take(lines, axis=2)
     rows = pixels.reshape(len(used), CELLS, 4, -1).sum(axis=2, dtype=np.float32).reshape(len(used), CELLS**2, 4, 3)
     cells = (rows[:, :, 0] + rows[:, :, 1] + rows[:, :, 2] + rows[:, :, 3]) / (16 * 255)  # (pictures, cells, 3)
     grey = cells.mean(axis=2)

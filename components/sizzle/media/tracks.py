@@ -18,12 +18,12 @@ from sizzle.media.demux import Demuxer, Timed
 from sizzle.media.probe import probe
 from sizzle.timeline import SAMPLE_RATE_HZ
 
-SETTLE_S = 0.5  # What a decoder hears before a stretch, to be right from its first sample.
-MAX_SLIP_S = 0.025  # Samples follow one another until their timestamps say otherwise by this much.
+SETTLE_S = 0.5  # Decoded before a stretch and dropped, since a decoder's first samples are wrong.
+MAX_SLIP_S = 0.025  # A timestamp further than this from the end of the frame before marks a gap.
 MAX_SKEW_S = 30.0  # How far behind its pictures a file may store its sound.
 MAX_RATE_HZ = 768_000
 # A flush does not reset these decoders: their noise generators go on, and only a new Opus decoder drops its lead-in.
-_REMEMBERING_CODECS = ("aac", "ac3", "eac3", "opus")
+_STATEFUL_CODECS = ("aac", "ac3", "eac3", "opus")
 _HALF_POWER = math.sqrt(0.5)
 
 
@@ -81,7 +81,7 @@ class SoundReader:
 
     def _runs(self, stream: AudioStream, packets: list[Timed]) -> Iterator[_Run]:
         decoder = stream.codec_context
-        if decoder.name in _REMEMBERING_CODECS:
+        if decoder.name in _STATEFUL_CODECS:
             decoder = av.CodecContext.create(decoder.name, "r")  # type: ignore[assignment]
             decoder.extradata = stream.codec_context.extradata
         elif decoder.is_open:

@@ -77,7 +77,7 @@ def loudness_sone(sound: Sound, frames: NDArray[np.int64]) -> NDArray[np.float32
     starts = np.arange(frames[0] - spare, frames[-1] + 1, _KEPT_FRAMES) - _LEAD_FRAMES
     blocks = np.stack([sound.take(round(start * FRAME_HOP_S * SAMPLE_RATE_HZ), BLOCK_SAMPLES) for start in starts])
     core = _decay(_core_loudness(band_powers(blocks)))
-    # The first block's lead serves the temporal weighting of all.
+    # The blocks are joined without their lead-ins. The first one's is kept, to let the low-pass filters settle.
     lead, end = _LEAD_FRAMES * STEPS_PER_FRAME, (BLOCK_FRAMES - 8) * STEPS_PER_FRAME
     total = _total_loudness(np.hstack([core[:, 0, :lead], core[:, :, lead:end].reshape(len(core), -1)]))
     weighted = 0.47 * low_pass(total, 0.0035) + 0.53 * low_pass(total, 0.07)
@@ -115,7 +115,7 @@ def _decay(core: NDArray[np.float32]) -> NDArray[np.float32]:
     circuit = np.array([apart, [0, together], [0, 1 - charging]], np.float32)
     steps = np.ascontiguousarray(core.reshape(-1, core.shape[-1]).T)
     steps += np.float32(1e-20)  # Keeps the decay out of the slow subnormal numbers.
-    # This loop's time is all in its calls, so they are few and allocate nothing.
+    # NumPy's cost per call dominates this loop, so it makes few calls and allocates nothing.
     state, fallen = np.zeros((2, steps.shape[1]), np.float32), np.empty((3, steps.shape[1]), np.float32)
     (last, memory), (fallen_apart, fallen_together, remembered) = state, fallen
     share = np.full_like(last, charging)

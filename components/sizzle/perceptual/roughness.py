@@ -25,7 +25,7 @@ def pair_roughness(hz_1: NDArray, amplitude_1: NDArray, hz_2: NDArray, amplitude
     intensity = (amplitude_1 * amplitude_2) ** 0.1
     fluctuation = (2 * np.minimum(amplitude_1, amplitude_2) / (amplitude_1 + amplitude_2)) ** 3.11
     distance = 0.24 / (0.0207 * np.minimum(hz_1, hz_2) + 18.96) * np.abs(hz_1 - hz_2)
-    distance = np.minimum(distance, 8)  # Nothing is left by then, and subnormal numbers are slow.
+    distance = np.minimum(distance, 8)  # Roughness is nil beyond this, and subnormal numbers are slow.
     return intensity * 0.5 * fluctuation * (np.exp(-3.5 * distance) - np.exp(-5.75 * distance))
 
 
@@ -55,7 +55,7 @@ def _peaks(stretches: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray
     spectra = np.abs(np.fft.rfft(padded, norm="forward")[:, : round(TOP_HZ / RATE_HZ * FFT_SIZE)])
     inner = spectra[:, 1:-1]
     heights = inner * ((inner > spectra[:, :-2]) & (inner >= spectra[:, 2:]))
-    # Distinct stand-ins for the bins that are no peak, because selection is slow among equal values.
+    # Bins that are not peaks get distinct negative heights, because argpartition is slow among equal values.
     heights -= np.arange(inner.shape[1], dtype=np.float32) * (heights == 0)
     bins = np.argpartition(heights, -PEAKS)[:, -PEAKS:].T
     rows = np.arange(len(spectra))

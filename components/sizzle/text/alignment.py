@@ -14,7 +14,7 @@ from sizzle.text.word import Word, bare
 STEP_S = 0.01
 ENGLISH_SHARE = 0.75  # Of the letters of a text, in words that the dictionary has.
 MAX_WORD_CHARACTERS = 40
-# Of PocketSphinx's scaled log score for a step. Speech over music scores above this, and other words nearly all below.
+# The lowest mean log score per step that counts as a match. The right words score higher even over music.
 WORST_FIT = -0.0034
 LONGEST_PHONE_S = 0.2
 _GUESSED = "?"  # Marks the entries that are added to the dictionary, which therefore never count as English.
@@ -42,7 +42,7 @@ class Aligner:
             return []
         decoder = self._decoder
         decoder.set_align_text(" ".join(map(self._entry, written)))
-        decoder.reinit_feat()  # Or its estimate of the noise would carry over from whatever it heard last.
+        decoder.reinit_feat()  # Resets its noise estimate, so that earlier sound has no effect.
         decoder.start_utt()
         decoder.process_raw(_pcm(samples), full_utt=True)
         so_far = list(decoder.seg() or []) if cut_short else []

@@ -29,7 +29,7 @@ def spoken_cues(shown: Iterable[Cue]) -> list[Cue]:
     """`shown` has the lines of each cue as they stand in the file."""
     cues = [replace(cue, text=_without_markup(cue.text)) for cue in sorted(shown, key=lambda cue: cue.start_s)]
     cues = [cue for cue in _without_speakers(cues) if any(map(str.isalnum, cue.text))]
-    return _in_turn(_unrolled(cues))
+    return _without_overlaps(_without_repeats(cues))
 
 
 def _without_markup(text: str) -> str:
@@ -55,7 +55,7 @@ def _is_name(label: str, *, used_again: bool) -> bool:
     return (label.isupper() or label.istitle()) if used_again else (label.isupper() and label.count(" ") < 2)
 
 
-def _carried(before: Cue, cue: Cue) -> int:
+def _repeated_length(before: Cue, cue: Cue) -> int:
     """How many characters at the start of `cue` are the last lines of the one before, still on the screen."""
     if cue.start_s > before.end_s + ADJOINING_S:
         return 0
@@ -64,12 +64,12 @@ def _carried(before: Cue, cue: Cue) -> int:
     return next((len(tail) for tail in tails if text.startswith(tail)), 0)
 
 
-def _unrolled(cues: list[Cue]) -> list[Cue]:
+def _without_repeats(cues: list[Cue]) -> list[Cue]:
     """Rolling captions show each line again above the next, and ASS draws a line once for each layer.
 
     People also repeat themselves, so a repeat is dropped only if it overlaps, or if the file as a whole rolls.
     """
-    carried = [0, *(_carried(before, cue) for before, cue in pairwise(cues))][: len(cues)]
+    carried = [0, *(_repeated_length(before, cue) for before, cue in pairwise(cues))][: len(cues)]
     growing = sum(0 < count < len(cue.text) for count, cue in zip(carried, cues, strict=True))
     rolling = growing > 0 and sum(map(bool, carried)) >= max(2, len(cues) / 4)
     kept: list[Cue] = []
@@ -82,7 +82,7 @@ def _unrolled(cues: list[Cue]) -> list[Cue]:
     return kept
 
 
-def _in_turn(cues: list[Cue]) -> list[Cue]:
+def _without_overlaps(cues: list[Cue]) -> list[Cue]:
     """A cue ends when the next starts. If that leaves no time to say it, the two are one cue."""
     kept: list[Cue] = []
     for cue in cues:

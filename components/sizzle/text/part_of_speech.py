@@ -1,4 +1,9 @@
-"""The part-of-speech weight of English words (section 3 of Zlatintsi et al.), from Brill's tagger in TextBlob."""
+"""The part-of-speech weight of English words (section 3 of Zlatintsi et al.), from Brill's tagger in TextBlob.
+
+This is the only use of TextBlob, and it loads the private `_text.py` by its path. Importing the package would bring in
+NLTK, SciPy and scikit-learn: 1 s and 180 MB in every worker, against 4 MB. pyproject.toml bounds the version, and
+test_part_of_speech.py fails if that file changes its names or its tags.
+"""
 
 import importlib.util
 import re
@@ -22,7 +27,6 @@ _SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)(?<!\bSt)[.!?�
 
 class Tagger:
     def __init__(self) -> None:
-        # Importing the package would import NLTK, SciPy, pandas and scikit-learn. The tagger's module needs none.
         package = importlib.util.find_spec("textblob")
         assert package and package.origin
         folder = Path(package.origin).parent
@@ -34,13 +38,13 @@ class Tagger:
         self._lexicon = module.Lexicon(str(folder / "en/en-lexicon.txt"), context=str(folder / "en/en-context.txt"))
 
     def weights(self, written: Sequence[str]) -> list[float]:
-        shouted = sum(word.isupper() for word in written) > 0.8 * len(written)  # Broadcast captions.
+        all_capitals = sum(word.isupper() for word in written) > 0.8 * len(written)  # Broadcast captions.
         tokens: list[str] = []
         positions = []
         for word in written:
             opens_sentence = not tokens or tokens[-1] == "."
             positions.append(len(tokens))
-            tokens += self._tokens(bare(word).replace("’", "'"), case_tells=not (shouted or opens_sentence))
+            tokens += self._tokens(bare(word).replace("’", "'"), trust_case=not (all_capitals or opens_sentence))
             if _SENTENCE_END.search(word):
                 tokens.append(".")
             elif "," in word[-3:]:
@@ -48,7 +52,7 @@ class Tagger:
         tagged = self._find_tags(tokens, lexicon=self._lexicon, context=self._lexicon.context)
         return [_weight(*tagged[position]) for position in positions]
 
-    def _tokens(self, word: str, *, case_tells: bool) -> list[str]:
+    def _tokens(self, word: str, *, trust_case: bool) -> list[str]:
         """The word as the tagger's lexicon has it: `John's` is `John` and `'s`."""
         if word.lower().endswith("n't"):
             return ["do", "n't"]
@@ -56,8 +60,8 @@ class Tagger:
         stem = word[: clitic.start()] if clitic else word
         if stem.lower() == "i":
             stem = "I"
-        elif not case_tells or stem.isupper():
-            known = stem.lower() in self._lexicon and (not case_tells or stem not in self._lexicon)
+        elif not trust_case or stem.isupper():
+            known = stem.lower() in self._lexicon and (not trust_case or stem not in self._lexicon)
             stem = stem.lower() if known else stem.title() if stem.isupper() and stem not in self._lexicon else stem
         return [stem, clitic[0].lower()] if clitic else [stem]
 

@@ -10,7 +10,7 @@ from sizzle.text.cues import Cue
 from sizzle.text.word import Word, split_words, spread
 
 MARGIN_S = 0.4  # Cues are timed by eye, so speech may start or end this far outside one.
-OVERHEAR_S = 1.0  # Of a cue that follows at once: its first words show where the run's last one ends.
+LOOK_AHEAD_S = 1.0  # Into a cue that follows at once, so that the last word before it does not stretch.
 MAX_RUN_S = 15.0
 MAX_STRAY_S = 1.0  # How far a word may lie from its own cue, within a run.
 LANGUAGE_CONTEXT_CUES = 10
@@ -68,12 +68,12 @@ def _align(cues: Sequence[Cue], run: range, earliest_s: float, sound: Sound, ali
     flat = [word for cue in written for word in cue]
     following = cues[run.stop : run.stop + 2]
     if following and following[0].start_s < last.end_s + MARGIN_S:
-        end_s, overheard = following[0].start_s + OVERHEAR_S, [word for cue in following for word in _written(cue)]
+        end_s, next_words = following[0].start_s + LOOK_AHEAD_S, [word for cue in following for word in _written(cue)]
     else:
-        end_s, overheard = last.end_s + MARGIN_S, []
+        end_s, next_words = last.end_s + MARGIN_S, []
     start_s, end_s = max(first.start_s - MARGIN_S, earliest_s), min(end_s, sound.end_s)
     outlasts = last.end_s > sound.end_s
-    heard = aligner.align(sound, start_s, end_s, flat + overheard, cut_short=outlasts or bool(overheard))
+    heard = aligner.align(sound, start_s, end_s, flat + next_words, cut_short=outlasts or bool(next_words))
     if len(heard) < (1 if outlasts else len(flat)):
         return []
     words = heard[: len(flat)] + spread(flat[len(heard) :], heard[-1].end_s, last.end_s)

@@ -14,16 +14,6 @@ if TYPE_CHECKING:
     from av.container import InputContainer
     from pysubs2 import SSAEvent
 
-__all__ = [
-    "MAX_SUBTITLE_BYTES",
-    "SUBTITLE_SUFFIXES",
-    "Cue",
-    "check_size",
-    "choose_sidecar",
-    "embedded_cues",
-    "read_cues",
-]
-
 SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")  # In order of preference.
 MAX_SUBTITLE_BYTES = 32 * 2**20
 MAX_CUE_CHARACTERS = 20_000

@@ -1,4 +1,4 @@
-"""The words that are said in one window of a video without subtitles."""
+"""More exact times for transcribed English words."""
 
 from collections.abc import Iterator, Sequence
 from statistics import median
@@ -13,12 +13,12 @@ PAUSE_S = 2 * MARGIN_S
 MAX_DISAGREEMENT_S = 0.3
 
 
-def sharpened(words: Sequence[Word], sound: Sound, aligner: Aligner) -> list[Word]:
+def with_aligned_times(words: Sequence[Word], sound: Sound, aligner: Aligner) -> list[Word]:
     """Whisper's times are good to a syllable or so. Forced alignment replaces them where the two roughly agree."""
     result: list[Word] = []
     for phrase in _phrases(words):
         start_s = max(phrase[0].start_s - MARGIN_S, result[-1].end_s if result else 0.0)
-        after = words[len(result) + len(phrase) :][:2]  # These take up the sound that the phrase should not.
+        after = words[len(result) + len(phrase) :][:2]  # Or the last word would stretch over their sound.
         heard = [*phrase, *(word for word in after if word.start_s < phrase[-1].end_s + PAUSE_S)]
         aligned = aligner.align(sound, start_s, heard[-1].end_s + MARGIN_S, [word.written for word in heard])
         shifts_s = [abs(new.end_s - old.end_s) for new, old in zip(aligned, phrase, strict=False)]

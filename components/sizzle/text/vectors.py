@@ -1,12 +1,12 @@
 """Word vectors of unit length, so that the dot product of two is the cosine similarity S of eq. 3 and 4."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+WIDTH = 384
 BATCH_WORDS = 256
 
 
@@ -24,13 +24,10 @@ class PretrainedVectors:
     def __call__(self, words: Sequence[str]) -> NDArray[np.float32]:
         """(words, 384)"""
         pieces = [self._tokenizer.encode(word).ids for word in words]
-        by_length = sorted(range(len(words)), key=lambda row: len(pieces[row]))
-        means: dict[int, NDArray[np.float32]] = {}
-        for _, group in groupby(by_length, key=lambda row: len(pieces[row])):  # So that no batch is padded.
-            rows = list(group)
-            for first in range(0, len(rows), BATCH_WORDS):
-                batch = rows[first : first + BATCH_WORDS]
+        lengths, vectors = np.array(list(map(len, pieces))), np.empty((len(words), WIDTH), np.float32)
+        for length in np.unique(lengths):  # Words of one length share a batch, so that none is padded.
+            rows = np.flatnonzero(lengths == length)
+            for batch in np.split(rows, range(BATCH_WORDS, len(rows), BATCH_WORDS)):
                 states = self._encoder.forward_batch([pieces[row] for row in batch]).last_hidden_state
-                means |= dict(zip(batch, np.array(states).mean(axis=1), strict=True))
-        vectors = np.stack([means[row] for row in range(len(words))])
+                vectors[batch] = np.array(states).mean(axis=1)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from faster_whisper.vad import VadOptions, get_speech_timestamps, get_vad_model
 
 from sizzle.media.sound import Sound
+from sizzle.text.faster_whisper_internals import voice_probabilities, voiced_stretches_s
 from sizzle.timeline import SPEECH_RATE_HZ
 
 STEP = 512  # Samples for each of the detector's probabilities.
@@ -13,7 +13,6 @@ HANDOVER_WITHIN_S = 4.0
 WARM_UP_S = 1.5
 PAUSE_STEPS = 5
 OVERLAP_S = 0.8  # Heard on both sides of a handover that is not in a pause.
-_OPTIONS = VadOptions(min_speech_duration_ms=200, min_silence_duration_ms=700, speech_pad_ms=300)
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Handover:
 def handover(sound: Sound, edge_s: float) -> Handover:
     """The clearest pause in the seconds after a window's edge.
 
-    The windows on both sides hold this sound and look at nothing else, so they agree without meeting.
+    It depends only on sound that both windows hold, so separate workers choose the same time.
     """
     if edge_s <= 0:
         return Handover(0.0, 0.0)
@@ -33,9 +32,9 @@ def handover(sound: Sound, edge_s: float) -> Handover:
     steps = samples[: len(samples) // STEP * STEP].reshape(-1, STEP)
     kernel = np.full(PAUSE_STEPS, 1 / PAUSE_STEPS)
     level = np.convolve(np.sqrt((steps**2).mean(axis=1)), kernel, "same")
-    voice = np.convolve(get_vad_model()(steps.ravel()).ravel(), kernel, "same")
+    voice = np.convolve(voice_probabilities(steps.ravel()), kernel, "same")
     times_s = edge_s - WARM_UP_S + (np.arange(len(steps)) + 0.5) * STEP / SPEECH_RATE_HZ
-    # The detector lags and bridges short pauses, which the level shows. Rounding leaves no near ties in a pause.
+    # The detector misses short pauses, so the level counts too. Rounding keeps tiny differences from deciding.
     cost = np.round(voice + level / (level.max() + 1e-4), 1)
     best = np.where((times_s >= edge_s) & (times_s <= edge_s + HANDOVER_WITHIN_S), cost, np.inf).argmin()
     return Handover(float(times_s[best]), OVERLAP_S if voice[best] > 0.2 else 0.0)
@@ -44,7 +43,6 @@ def handover(sound: Sound, edge_s: float) -> Handover:
 def speech_stretches(sound: Sound, start_s: float, end_s: float) -> list[tuple[float, float]]:
     """The starts and ends of speech between two times, with a little room around each."""
     origin_s = max(start_s - WARM_UP_S, 0.0)
-    found = get_speech_timestamps(sound.between(origin_s, end_s + 0.5), _OPTIONS)
-    spans = [(origin_s + span["start"] / SPEECH_RATE_HZ, origin_s + span["end"] / SPEECH_RATE_HZ) for span in found]
-    inside = [(max(first_s, start_s), min(last_s, end_s)) for first_s, last_s in spans]
+    found = voiced_stretches_s(sound.between(origin_s, end_s + 0.5))
+    inside = [(max(origin_s + first_s, start_s), min(origin_s + last_s, end_s)) for first_s, last_s in found]
     return [(first_s, last_s) for first_s, last_s in inside if last_s - first_s > 0.35]

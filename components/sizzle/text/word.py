@@ -1,4 +1,4 @@
-"""A word on the clock, and how running text is cut into words."""
+"""A word with its times, and how running text is cut into words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ def split_words(text: str) -> list[str]:
 
 
 def spread(written: Sequence[str], start_s: float, end_s: float) -> list[Word]:
-    """Times for words that nothing more is known of: one after another from `start_s`, each by its length."""
+    """Estimated times: one word after another from `start_s`, each lasting in proportion to its letters."""
     edges = list(accumulate((len(bare(word)) + 1 for word in written), initial=0))
     step_s = min((end_s - start_s) / max(edges[-1], 1), SLOWEST_S_PER_CHARACTER)
     return [

@@ -1,6 +1,7 @@
 """The words of a video with their four text features, found one window at a time."""
 
 import hashlib
+import re
 import shutil
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -49,8 +50,8 @@ def words_space(settings: SpeechSettings) -> str:
 
 def prepare(settings: SpeechSettings) -> Path:
     """One folder with all that a `WordFinder` loads. The first call fetches and converts the networks."""
-    if settings.speech_language:
-        _check_language(settings.speech_language)
+    if settings.speech and settings.speech_language:
+        _check_language(settings.speech_language, converted_whisper(settings.speech_model))
 
     def build(folder: Path) -> None:
         shutil.copyfile(settings.affect_model or BUNDLED_MODEL, folder / "affect.json")
@@ -75,10 +76,8 @@ def _affect_id(settings: SpeechSettings) -> tuple[str, str]:
     return hashlib.sha256(model).hexdigest(), WORD_VECTORS.fingerprint()
 
 
-def _check_language(language: str) -> None:
-    from faster_whisper.tokenizer import _LANGUAGE_CODES
-
-    known = sorted(set(_LANGUAGE_CODES) - {"yue"})  # Only the large models have Cantonese.
+def _check_language(language: str, whisper: Path) -> None:
+    known = sorted(set(re.findall(r'"<\|([a-z]{2,3})\|>"', (whisper / "tokenizer.json").read_text("utf-8"))))
     if language not in known:
         raise UsageError(f"Whisper has no language {language!r}. Set speech_language to one of: {', '.join(known)}.")
 
@@ -112,7 +111,7 @@ class WordFinder:
         return spread_words(cues, own), english
 
     def _from_speech(self, sound: "Sound", start_s: float, end_s: float) -> tuple[list["Word"], bool]:
-        from sizzle.text.transcript_words import sharpened
+        from sizzle.text.transcript_words import with_aligned_times
         from sizzle.text.voice import handover, speech_stretches
 
         first, last = handover(sound, start_s), handover(sound, end_s)
@@ -121,7 +120,7 @@ class WordFinder:
             return [], False
         words, language = self._transcriber.transcribe(sound, stretches)
         if language == "en":
-            words = sharpened(words, sound, self._aligner)
+            words = with_aligned_times(words, sound, self._aligner)
         earliest_s = first.time_s if first.overlap_s else -np.inf
         latest_s = last.time_s if last.overlap_s else np.inf
         return [word for word in words if earliest_s <= word.middle_s < latest_s], language == "en"
@@ -191,7 +190,7 @@ def join_windows(tables: Iterable[pa.Table], duration_s: float) -> pa.Table:
     words = pa.concat_tables(table.select(TIMED_WORDS.names) for table in windows)
     starts_s, ends_s = np.array(words["start_s"].to_pylist()), np.array(words["end_s"].to_pylist())
     count = min(_count_inside(starts_s, ends_s, duration_s), int(duration_s / SHORTEST_WORD_S))
-    starts_s, ends_s = _in_turn(starts_s[:count], ends_s[:count], duration_s)
+    starts_s, ends_s = _without_overlaps(starts_s[:count], ends_s[:count], duration_s)
     columns = {name: words[name][:count] for name in TIMED_WORDS.names} | {"start_s": starts_s, "end_s": ends_s}
     return pa.table(columns, TIMED_WORDS)
 
@@ -204,7 +203,7 @@ def _count_inside(starts_s: np.ndarray, ends_s: np.ndarray, duration_s: float) -
     return count
 
 
-def _in_turn(starts_s: np.ndarray, ends_s: np.ndarray, duration_s: float) -> tuple[np.ndarray, np.ndarray]:
+def _without_overlaps(starts_s: np.ndarray, ends_s: np.ndarray, duration_s: float) -> tuple[np.ndarray, np.ndarray]:
     """Words that overlap meet halfway, and each gets a least length. Times are whole milliseconds."""
     edges_ms = np.column_stack([starts_s, ends_s]).ravel() * 1000
     meeting_ms = (edges_ms[1:-1:2] + edges_ms[2::2]) / 2

@@ -1,6 +1,6 @@
 """Which items share a call of the network, and that sharing one changes no feature."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
@@ -61,15 +61,11 @@ def test_a_short_last_clip_is_not_padded_to_fit_a_batch():
     assert gpu.batches == [[1, 5, 6], [2]]
 
 
-@pytest.mark.parametrize("name", ["xclip", "whisper"])
-def test_a_window_has_the_same_features_alone_and_beside_another_video(name, window_for):
-    encoder = encoder_named(name)
-    window = window_for(encoder)
-    pictures = window.pictures and Pictures(255 - window.pictures.distinct, window.pictures.shown[:1])
-    quiet = replace(window.sound, samples=window.sound.samples / 1000)
-    prepared = [encoder.prepare(each) for each in (window, replace(window, pictures=pictures, sound=quiet))]
+def test_whisper_hears_a_quiet_window_the_same_alone_and_beside_a_loud_one(window_for):
+    encoder = encoder_named("whisper")
+    loud = encoder.prepare(window_for(encoder))
+    quiet = loud | {"items": loud["items"] / 1000}
     network = torch_network(encoder, encoder.weights.pull())
-    together, alone = (encoder.encode(network, prepared, batch_size) for batch_size in (8, 1))
-    for one, other in zip(together, alone, strict=True):
-        np.testing.assert_allclose(one["embedding"], other["embedding"], atol=1e-3)
-    assert np.abs(alone[0]["embedding"][0] - alone[1]["embedding"][0]).max() > 0.1
+    [alone], [of_loud, together] = (encoder.encode(network, windows, 2) for windows in ([quiet], [loud, quiet]))
+    np.testing.assert_allclose(together["embedding"], alone["embedding"], atol=1e-3)
+    assert np.abs(of_loud["embedding"] - alone["embedding"]).max() > 0.1

@@ -50,8 +50,10 @@ def test_xclip_matches_transformers(window_for):
     prompts = ["a dramatic moment", "end credits with a list of names"]
     theirs = model(**processor.tokenizer(prompts, padding=True, return_tensors="pt"), pixel_values=pixels)
 
-    ours = embed(xclip.ENCODER, window, network=torch_network(xclip.ENCODER, xclip.WEIGHTS.pull()))["embedding"]
-    assert cosines(ours, theirs.video_embeds).min() > 0.99999
+    network = torch_network(xclip.ENCODER, xclip.WEIGHTS.pull())
+    for clips_in_a_batch in (1, 2):  # As on a CPU, and as on a GPU.
+        [ours] = xclip.ENCODER.encode(network, [xclip.ENCODER.prepare(window)], clips_in_a_batch)
+        assert cosines(ours["embedding"], theirs.video_embeds).min() > 0.99999
     assert cosines(embed(xclip.ENCODER, window, exact=False)["embedding"], theirs.video_embeds).min() > 0.97
     texts = model.text_projection(theirs.text_model_output.pooler_output)
     assert cosines(xclip.prompt_embeddings(prompts), texts).min() > 0.99999

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 SIZE = 224
+RESNET_PICTURES = 32
 NOTE_SAMPLES = 4000
 
 

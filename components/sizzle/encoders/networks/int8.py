@@ -17,7 +17,7 @@ from sizzle.encoders.networks.transformer import Transformer
 
 LEVELS = 64  # Seven bits for weights, or sums would saturate on processors without VNNI.
 UNEVEN_TOKENS = 1.5  # Where the largest token is this many times the usual one, each is scaled on its own.
-DAMPING = 0.3  # How far the calibration run is doubted, as a share of its mean variance.
+DAMPING = 0.3  # Added to the covariance's diagonal, as a share of its mean, against overfitting the calibration run.
 BLOCK = 64
 PATCHES = "patches"  # The name of a layer that takes pixels.
 ATTENDING = tuple(f"self_attn.{part}_proj" for part in "qkv")
@@ -36,7 +36,7 @@ class _Product(torch.autograd.Function):
 
 
 @dataclass(frozen=True)
-class Seen:
+class InputStatistics:
     """The inputs of one layer in the calibration run."""
 
     mean: Tensor  # (channels,)
@@ -55,18 +55,18 @@ def round_transformer(
     seen = _observe(tower, names, run)
     for block in blocks:
         for norm, fed in readers.items():
-            _even_out(tower, f"{block}.{norm}", [f"{block}.{name}" for name in fed], seen)
+            _equalise_channels(tower, f"{block}.{norm}", [f"{block}.{name}" for name in fed], seen)
     for name in names:
         _round_layer(tower, name, seen[name], of_pixels=name == PATCHES)
 
 
-def _observe(tower: Transformer, names: Collection[str], run: Callable[[], object]) -> dict[str, Seen]:
+def _observe(tower: Transformer, names: Collection[str], run: Callable[[], object]) -> dict[str, InputStatistics]:
     seen = {}
 
     def note(name: str, inputs: Tensor) -> Tensor:
         tokens = inputs.flatten(0, -2)
         sizes, mean = tokens.abs().amax(1), tokens.mean(0)
-        seen[name] = Seen(mean, tokens - mean, float(sizes.max() / sizes.median()))
+        seen[name] = InputStatistics(mean, tokens - mean, float(sizes.max() / sizes.median()))
         return inputs @ tower.tensor(f"{name}.weight").T + tower.tensor(f"{name}.bias")
 
     tower.stand_ins = {name: partial(note, name) for name in names}
@@ -76,7 +76,7 @@ def _observe(tower: Transformer, names: Collection[str], run: Callable[[], objec
     return seen
 
 
-def _even_out(tower: Transformer, norm: str, readers: Sequence[str], seen: dict[str, Seen]) -> None:
+def _equalise_channels(tower: Transformer, norm: str, readers: Sequence[str], seen: dict[str, InputStatistics]) -> None:
     """Centre and rescale each channel that `norm` gives, and undo that in its readers (as in SmoothQuant)."""
     before = seen[readers[-1]]
     largest = torch.cat([tower.tensor(f"{name}.weight") for name in readers]).abs().amax(0)
@@ -86,10 +86,10 @@ def _even_out(tower: Transformer, norm: str, readers: Sequence[str], seen: dict[
     for name in readers:
         tower.tensor(f"{name}.bias").add_(tower.tensor(f"{name}.weight") @ before.mean)
         tower.tensor(f"{name}.weight").mul_(scales)
-        seen[name] = Seen((seen[name].mean - before.mean) / scales, seen[name].deviations / scales, 1.0)
+        seen[name] = InputStatistics((seen[name].mean - before.mean) / scales, seen[name].deviations / scales, 1.0)
 
 
-def _round_layer(tower: Transformer, name: str, seen: Seen, *, of_pixels: bool) -> None:
+def _round_layer(tower: Transformer, name: str, seen: InputStatistics, *, of_pixels: bool) -> None:
     """The bias takes up the mean error. With `of_pixels`, the inputs are rows of RGB pixels."""
     weights = tower.tensor(f"{name}.weight")
     steps = weights.abs().amax(1, keepdim=True).clamp(min=1e-8) / (LEVELS - of_pixels)
@@ -116,7 +116,7 @@ def round_convolution(convolution: nn.Conv2d, inputs: tuple[Tensor]) -> None:
     assert bias is not None
     exact = weights / (steps := weights.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-8) / LEVELS)
     rounded = _rounded_along(exact.flatten(2), 2).view_as(weights).clamp(-LEVELS, LEVELS)
-    rounded = steps * torch.where(exact.abs() > LEVELS - 0.01, exact.round(), rounded)  # The largest sets the grid.
+    rounded = steps * torch.where(exact.abs() > LEVELS - 0.01, exact.round(), rounded)  # Keeps the scale.
     mean_input = inputs[0].mean(0, keepdim=True)
     bias += functional.conv2d(mean_input, weights - rounded, None, convolution.stride, convolution.padding).mean(
         (0, 2, 3)
@@ -133,7 +133,7 @@ def _rounded_along(values: Tensor, axis: int) -> Tensor:
 def _rounded_for(weights: Tensor, tokens: Tensor) -> Tensor:
     """Round input by input, and let the inputs still to come make up for each error (GPTQ, Frantar et al., 2023)."""
     sizes = tokens.abs().amax(1, keepdim=True)
-    tokens = tokens / sizes.clamp(min=float(sizes.median()))  # A few large ones would decide alone.
+    tokens = tokens / sizes.clamp(min=float(sizes.median()))  # Or a few large tokens would dominate.
     covariance = tokens.T @ tokens
     covariance.diagonal().add_(DAMPING * covariance.diagonal().mean())
     factor = torch.linalg.cholesky(covariance)

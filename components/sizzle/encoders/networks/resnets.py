@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from sizzle.encoders.networks.calibration import RESNET_PICTURES, calibration_pictures
 from sizzle.encoders.networks.checkpoint import load_checkpoint
 from sizzle.encoders.networks.int8 import round_convolution
 
@@ -68,16 +69,16 @@ class ResNet18(_ResNet):
 
 
 @torch.no_grad()
-def with_rounded_weights(network: ResNet18, pictures: Tensor) -> ResNet18:
-    """Each norm is folded into its convolution, which is then rounded by what it meets in `pictures`."""
-    hooks = []
+def resnet18_in_eight_bits(path: Path) -> ResNet18:
+    """Each norm is folded into its convolution, which is then rounded to suit its calibration inputs."""
+    network, hooks = ResNet18(path), []
     for parent in list(network.eval().modules()):
         for (name, layer), (next_name, norm) in pairwise(list(parent.named_children())):
             if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 parent.add_module(name, fused := fuse_conv_bn_eval(layer, norm))
                 parent.add_module(next_name, nn.Identity())
                 hooks.append(fused.register_forward_pre_hook(round_convolution))
-    network(pictures)
+    network(torch.tensor(calibration_pictures(RESNET_PICTURES)))
     for hook in hooks:
         hook.remove()
     return network

@@ -44,7 +44,8 @@ class WhisperEncoder(Transformer):
         return (self.norm("model.encoder.layer_norm", states),)
 
 
-def in_eight_bits(encoder: WhisperEncoder) -> WhisperEncoder:
+def in_eight_bits(path: Path) -> WhisperEncoder:
+    encoder = WhisperEncoder(path)
     layers = [f"model.encoder.layers.{index}" for index in range(LAYERS)]
     parts = ["fc1", "fc2", *int8.ATTENDING, "self_attn.out_proj"]
     names = [f"{layer}.{part}" for layer in layers for part in parts]

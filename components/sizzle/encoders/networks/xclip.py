@@ -70,7 +70,8 @@ class VideoTower(_Tower):
         return self.feed_forward(layer, states)
 
 
-def in_eight_bits(tower: VideoTower) -> VideoTower:
+def in_eight_bits(path: Path) -> VideoTower:
+    tower = VideoTower(path)
     layers = [f"vision_model.encoder.layers.{index}" for index in range(LAYERS)] + ["mit.encoder.layers.0"]
     buffers = (name.replace("/", ".") for name, buffer in tower.named_buffers() if buffer.ndim == 2)
     names = [name.removesuffix(".weight") for name in buffers if name.startswith((*layers, int8.PATCHES))]

@@ -1,0 +1,74 @@
+"""The only module that imports faster-whisper, since it uses parts that the library does not document.
+
+`WhisperModel.transcribe` cuts sound into its own 30 s pieces, and gives no voice probabilities. Sizzle needs one pass
+over a window and those probabilities. pyproject.toml bounds the version, and test_words.py runs every call below.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from faster_whisper import WhisperModel
+from faster_whisper.tokenizer import Tokenizer
+from faster_whisper.transcribe import get_compression_ratio, get_suppressed_tokens
+from faster_whisper.vad import VadOptions, get_speech_timestamps, get_vad_model
+from numpy.typing import NDArray
+
+from sizzle.text.word import Word
+from sizzle.timeline import MAX_WINDOW_S, SPEECH_RATE_HZ
+
+MEL_FRAMES = 3000
+LOOPING_COMPRESSION = 2.4  # Text that compresses better than this is the decoder repeating itself.
+_VAD_OPTIONS = VadOptions(min_speech_duration_ms=200, min_silence_duration_ms=700, speech_pad_ms=300)
+
+
+def voice_probabilities(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Silero's probability of speech in each 512 samples at 16 kHz."""
+    return get_vad_model()(samples).ravel()
+
+
+def voiced_stretches_s(samples: NDArray[np.float32]) -> list[tuple[float, float]]:
+    found = get_speech_timestamps(samples, _VAD_OPTIONS)
+    return [(each["start"] / SPEECH_RATE_HZ, each["end"] / SPEECH_RATE_HZ) for each in found]
+
+
+class Whisper:
+    """Greedy decoding with no sampling, so the same sound always gives the same words."""
+
+    def __init__(self, folder: Path, threads: int) -> None:
+        self._whisper = WhisperModel(str(folder), device="cpu", compute_type="int8", cpu_threads=threads)
+
+    def hear(self, samples: NDArray[np.float32], language: str | None) -> tuple[list[Word], str]:
+        """Timed pieces of text, as Whisper cuts it, and their language."""
+        whisper = self._whisper
+        duration_s = len(samples) / SPEECH_RATE_HZ
+        # A window's speech can be a little over Whisper's 30 s. Speeding it up slightly saves a second pass.
+        speed = max(duration_s / (MAX_WINDOW_S - 0.2), 1.0)
+        padding = max(round(MAX_WINDOW_S * speed * SPEECH_RATE_HZ) - len(samples), 0) + 320
+        mel = whisper.feature_extractor(samples, padding=padding)
+        encoded = whisper.encode(mel[:, np.round(np.arange(MEL_FRAMES) * speed).astype(int)])
+        language = language or whisper.model.detect_language(encoded)[0][0][0].strip("<|>")
+        tokenizer = Tokenizer(whisper.hf_tokenizer, multilingual=True, task="transcribe", language=language)
+        tokens = self._decode(encoded, tokenizer, duration_s)
+        if not tokens:
+            return [], language
+        [pieces] = whisper.find_alignment(tokenizer, [tokens], encoded, max(int(duration_s / speed * 100), 20))
+        return [Word(p["word"], float(p["start"]) * speed, float(p["end"]) * speed) for p in pieces], language
+
+    def _decode(self, encoded: Any, tokenizer: Tokenizer, duration_s: float) -> list[int]:
+        for no_repeats in (0, 4):
+            [result] = self._whisper.model.generate(
+                encoded,
+                [[*tokenizer.sot_sequence, tokenizer.no_timestamps]],
+                beam_size=1,
+                max_length=min(448, 64 + round(40 * duration_s)),
+                no_repeat_ngram_size=no_repeats,
+                suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
+                return_scores=True,
+                return_no_speech_prob=True,
+            )
+            tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
+            if get_compression_ratio(tokenizer.decode(tokens)) <= LOOPING_COMPRESSION:
+                break
+        unsure = result.no_speech_prob > 0.6 and result.scores[0] < -1.0  # Whisper's own rule for silence.
+        return [] if unsure else tokens
