@@ -15,9 +15,9 @@ from tests.scored_lake import publish, scored, unread_row
 
 from sizzle.lake.ids import video_id_of
 from sizzle.lake.lake import Lake
+from sizzle.lake.location import open_store
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import TABLES, VIDEOS
-from sizzle.lake.storage import open_store
 from sizzle_pipelines import api
 
 FAST = ("--visual-encoder", "resnet18", *WHISPER, "--no-speech")

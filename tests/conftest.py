@@ -71,3 +71,10 @@ def sizzle():
         return Finished(done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+@pytest.fixture
+def job(tmp_path, monkeypatch):
+    from tests.jobs import in_process_job
+
+    return in_process_job(tmp_path, monkeypatch)

@@ -1,5 +1,6 @@
 """Reading a lake as its users do."""
 
+import itertools
 import os
 
 import duckdb
@@ -38,15 +39,39 @@ def contents(lake):
     tables = {}
     for name, schema in TABLES.items():
         rows = Lake(lake).read(name, [column for column in schema.names if column not in _OF_ONE_RUN])
-        tables[name] = rows.sort_by(
-            [(key, "ascending") for key in schema.metadata[b"key"].decode().split()]
-        ).to_pylist()
+        tables[name] = _in_order(rows, schema)
     return tables
 
 
-def assert_sound(lake):
-    """Each file is whole, and no key comes twice. A file is fetched in one request, so no replacement falls in it."""
+def plain_reads(lake, table):
+    """The table as DuckDB and as Arrow read it. A read that meets a replacement may fail, and is then repeated."""
+    readers = [lambda: read_glob(lake, table)]
+    if "://" not in str(lake):  # DuckDB would download an extension for S3.
+        readers.append(lambda: duckdb.connect().sql(f"FROM '{lake}/{table}/*.parquet'").to_arrow_table())
+    for read in readers:
+        for tries_left in reversed(range(5)):
+            try:
+                yield read()
+                break
+            except (OSError, pyarrow.ArrowInvalid, duckdb.Error):
+                if not tries_left:
+                    raise
+
+
+def assert_no_wrong_rows(lake, expected):
+    """Plain readers see each video's rows in a table once and whole, as in one of the `expected` contents, or none."""
     for name, schema in TABLES.items():
-        rows = Lake(lake).read(name)
-        if len(rows):
-            assert len(rows.group_by(schema.metadata[b"key"].decode().split()).aggregate([])) == len(rows), name
+        columns = [column for column in schema.names if column not in _OF_ONE_RUN]
+        allowed = [_by_video(each[name]) for each in expected]
+        for rows in plain_reads(lake, name):
+            rows = rows.select(columns).cast(pyarrow.schema(map(schema.field, columns)))
+            for video_id, its_rows in _by_video(_in_order(rows, schema)).items():
+                assert its_rows in [each.get(video_id) for each in allowed], name
+
+
+def _by_video(rows):
+    return {video_id: list(its) for video_id, its in itertools.groupby(rows, lambda row: row["video_id"])}
+
+
+def _in_order(rows, schema):
+    return rows.sort_by([(key, "ascending") for key in schema.metadata[b"key"].decode().split()]).to_pylist()

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from sizzle.labels.schema import label_table
 from sizzle.labels.store import add_labels
-from sizzle.lake.features import Spaces, Stamp, vectors
+from sizzle.lake.features import Stamp, vectors
 from sizzle.lake.ids import video_id_of
+from sizzle.lake.kinds import Spaces
 from sizzle.lake.lake import Lake
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import TIMED_WORDS, VIDEOS

@@ -7,8 +7,13 @@ import sys
 import time
 import uuid
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
+
+FAULTY = {
+    "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent / "end_to_end/faulty"), os.environ.get("PYTHONPATH", "")])
+}
 
 
 def wait_for(condition, timeout_s=600):

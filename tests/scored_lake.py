@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from sizzle.lake.ids import content_id_of, highlight_id_of, video_id_of
 from sizzle.lake.lake import Lake
+from sizzle.lake.location import open_store
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import TABLES, VIDEOS
-from sizzle.lake.storage import open_store
 from sizzle.media.container import open_container
 from sizzle.media.probe import probe
 from sizzle.timeline import Grid
@@ -29,7 +29,7 @@ def video_row(path, **changes):
     source, _, name = str(path).rpartition("/")
     store = open_store(source)
     with store.open(entry := store.stat(name)) as file:
-        content_id = content_id_of(file, entry.size_bytes)
+        content_id = content_id_of(file)
         with open_container(file) as (container, _):
             media = probe(container)
     row = {key: getattr(media, key) for key in ("has_video", "has_audio", "width", "height", "frame_rate")}

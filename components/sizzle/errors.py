@@ -35,5 +35,13 @@ class ConflictError(StorageError):
     """A conditional write found that someone else wrote first."""
 
 
+class DamageError(SizzleError):
+    """A file of the lake is lost or cannot be read, and can be made again."""
+
+    @classmethod
+    def of(cls, uri: str, state: str = "is damaged") -> "DamageError":
+        return cls(f"{uri} {state}. `sizzle run SOURCE --lake LAKE --retry-failed` rebuilds it.")
+
+
 class MediaError(SizzleError):
     """A file is itself bad, so reading it again would not help."""

@@ -19,6 +19,12 @@ TAIL_S = 8.0  # and after it.
 SLIVER_S = 0.1  # A remainder this short, such as codec padding, joins the clip before it.
 
 
+def clock(seconds: float) -> str:
+    """As h:mm:ss."""
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
 def frames_before(time_s: float) -> int:
     """How many perceptual frames start before `time_s`."""
     return math.ceil(time_s / FRAME_HOP_S - 1e-6)

@@ -1,33 +1,33 @@
 """Sizzle from Python. Keyword arguments are the settings, under the names that `sizzle.toml` has."""
 
 import os
+import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from sizzle.errors import UsageError
-from sizzle.extraction import Extractor, Method, join
-from sizzle.highlights.label_free import label_free_scorer
+from sizzle.errors import MediaError, StorageError, UsageError
 from sizzle.highlights.selection import Highlight
-from sizzle.lake.features import VideoFeatures
+from sizzle.ingest.discovery import SourceFile, ToRead, list_sources
+from sizzle.lake.ids import new_run_id
 from sizzle.lake.lake import Lake
-from sizzle.lake.storage import canonical_uri
+from sizzle.lake.location import canonical_uri, open_store
+from sizzle.media.container import MAX_DURATION_S
 from sizzle.media.render import write_mp3
 from sizzle.media.tracks import open_sound
-from sizzle.media.windows import Span
-from sizzle.scoring import Scorer
-from sizzle.spaces import spaces_of
 from sizzle.summary.overlap_add import overlap_add
 from sizzle.summary.summarize import Summary
 from sizzle.timeline import SAMPLE_RATE_HZ
 from sizzle_pipelines.run import job
-from sizzle_pipelines.run.probing import open_file
+from sizzle_pipelines.run.executor import InProcess
+from sizzle_pipelines.run.pipeline import process
 from sizzle_pipelines.run.record import RunRecord
-from sizzle_pipelines.run.sources import SourceFile, list_sources
-from sizzle_pipelines.run.versions import Versions, check_prompts, wanted_versions
+from sizzle_pipelines.run.state import Outcome, Setback
+from sizzle_pipelines.run.versions import Versions, check_prompts, method_of, wanted_versions
+from sizzle_pipelines.run.workers import stages_for, with_networks
 from sizzle_pipelines.settings.layers import load_settings, open_with_settings
 
 __all__ = ["Analysis", "Highlight", "RunRecord", "Summary", "analyse", "extract", "read_table", "run", "score"]
@@ -74,33 +74,32 @@ def analyse(video: Place, *, lake: Place | None = None, config: Place | None = N
         if chosen.models.model not in (None, "label-free") or chosen.models.saliency_model not in (None, "label-free"):
             raise UsageError("A trained model belongs to a lake. Pass that too, as `lake`.")
         check_prompts(chosen)
-        versions = Versions(chosen, spaces_of(chosen.features, chosen.words))
-    listing = list_sources([video], None, chosen)
+        versions = Versions(chosen, method_of(chosen).spaces)
+    listing = list_sources([video], None, chosen.words, chosen.storage.storage_patience)
     if [file.uri for file in listing.files.values()] != [canonical_uri(video)]:
         raise UsageError(f"{video} is not one file. `run` takes folders.")
     (file,) = listing.files.values()
-    probed, method = open_file(chosen, file), Method(chosen.features, chosen.speed, chosen.words)
-    method.fetch_weights()
-    extractor = Extractor(method, method.prepare(), chosen.cluster.cpus or os.cpu_count() or 1)
-    with file.store.open(file.entry) as stream:
-        joined = join(
-            [found for _, found in extractor.windows(stream, probed.media, Span(), probed.kinds, probed.cues)]
-        )
-    features = VideoFeatures.from_tables(joined.duration_s, chosen.features.clip_s, joined.tables)
-    moments = (
-        Scorer(label_free_scorer(chosen.features, chosen.highlights), chosen.highlights, chosen.summaries)
-        .with_models(*versions.model_folders())
-        .score(features)
-    )
+    with tempfile.TemporaryDirectory() as scratch:
+        stages = with_networks(stages_for(open_store(scratch), versions, new_run_id(), decodes=True, scores=True))
+        assert stages.scoring
+        threads = chosen.cluster.cpus or os.cpu_count() or 1
+        executor = InProcess(replace(stages, scoring=replace(stages.scoring, renders=False), threads=threads))
+        events = process(executor, [ToRead(file, content_id="unhashed")], span_s=MAX_DURATION_S)
+        (outcome,) = [event for event in events if isinstance(event, Outcome)]
+        if isinstance(outcome, Setback):
+            raise (MediaError if outcome.cause == "bad_file" else StorageError)(outcome.message)
+        if not (moments := outcome.moments):
+            raise MediaError(f"The features of {file.uri} are not finite, or do not fit its length.")
+        words = stages.features.read(outcome.row, ["words"]).words
     return Analysis(
         file.uri,
-        joined.duration_s,
+        outcome.row["duration_s"],
         versions.model_name,
         moments.highlights,
         moments.summaries,
-        f"{probed.media.damage or joined.damage} {probed.remark}".strip() or None,
+        outcome.row["defect"],
         pa.table({"start_s": moments.edges_s[:-1], "end_s": moments.edges_s[1:], "score": moments.scores}),
-        features.words,
+        words,
         file,
         chosen.features.audio_tracks,
     )

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from tests.lakes import QUICK_FLAGS, assert_sound, contents, videos
+from tests.lakes import QUICK_FLAGS, assert_no_wrong_rows, contents, videos
 from tests.media import write_scene
 from tests.processes import Started, wait_for
 
@@ -48,9 +48,9 @@ def test_kill_9(undisturbed, sizzle, tmp_path, request, seed):
         workers = [each for each in run.family() if "MapWorker" in " ".join(each.cmdline())]
         (psutil.Process(run.pid) if kills_driver else chance.choice(workers)).kill()
         while run.poll() is None:
-            assert_sound(lake)
+            assert_no_wrong_rows(lake, [expected])
         assert run.returncode == (-9 if kills_driver else 0)
-    assert_sound(lake)
+    assert_no_wrong_rows(lake, [expected])
     if kills_driver:
         finished = {path.split("/")[1] for path in files_in(lake, "staging") if path.endswith(".last")}
         published = len(videos(lake))

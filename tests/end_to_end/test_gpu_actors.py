@@ -1,4 +1,8 @@
-"""The layout for GPUs, with a processor standing in: decoding actors send their windows to torch in bfloat16."""
+"""The layout for GPUs, with a processor standing in: decoding actors pass their windows to torch in bfloat16."""
+
+import json
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,23 +13,47 @@ from tests.media import write_scene
 
 from sizzle.lake.lake import Lake
 from sizzle_pipelines import api
+from sizzle_pipelines.cluster import resources
 from sizzle_pipelines.cluster.session import ray_session
-from sizzle_pipelines.run import dataflow
 from sizzle_pipelines.settings.run import ClusterSettings
+
+pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="it pretends to have a GPU")
+
+
+@pytest.fixture
+def pretend_gpu(monkeypatch, tmp_path):
+    init = ray.init
+    monkeypatch.setattr(ray, "init", lambda *given, **options: init(*given, **options, num_gpus=1))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
+    monkeypatch.setenv("RECORDED_BATCHES", str(tmp_path / "batches"))
+    with ray_session(ClusterSettings(cpus=1)):
+        yield
+
+
+def test_the_encoder_takes_clips_of_several_videos_in_one_batch(pretend_gpu, tmp_path, monkeypatch):
+    for red in (60, 120, 180):
+        picture = np.full((96, 160, 3), (red, 0, 0), np.uint8)
+        write_scene(tmp_path / f"in/{red}.mp4", 6, rate=1, audio=None, draw=lambda *_, picture=picture: picture)
+    (tmp_path / "in/bad.mp4").write_text("<html>")
+    monkeypatch.setattr(resources, "encoding_device", lambda: "cpu:0")
+    settings = {"visual_encoder": "tests.own_encoders:COLOUR", "audio_encoder": "whisper", "speech": False}
+    record = api.run(tmp_path / "in", lake=tmp_path / "lake", **settings)
+    assert (record.processed, record.failed) == (3, 1)
+    batches = map(json.loads, (tmp_path / "batches").read_text().splitlines())
+    assert {1, 2, 3} in [{round(red / 60) for red, _, _ in batch} for batch in batches]
+    for red in (60, 120, 180):
+        features = Lake(tmp_path / "lake").features.read(videos(tmp_path / "lake")[f"{red}.mp4"])
+        np.testing.assert_allclose(features.visual_embeddings[:, 0], [red, red], atol=4)
 
 
 @pytest.mark.soak
-@pytest.mark.skipif(torch.cuda.is_available(), reason="it pretends to have a GPU")
-def test_encoding_apart_gives_the_features_of_encoding_in_place(tmp_path, monkeypatch):
-    path, init = write_scene(tmp_path / "a.mp4", 6, (3, 6), rate=1), ray.init
-    monkeypatch.setattr(ray, "init", lambda *given, **options: init(*given, **options, num_gpus=1))
-    features = {}
-    with ray_session(ClusterSettings(cpus=1)):
-        for name in ("in place", "apart"):  # At first it is found that torch cannot use the GPU.
-            api.extract(path, lake=tmp_path / name, audio_encoder="whisper", speech=False)
-            features[name] = Lake(tmp_path / name).features.read(video := videos(tmp_path / name)["a.mp4"])
-            monkeypatch.setattr(dataflow, "encoding_device", lambda: "cpu:0")
-    assert "bfloat16" in Lake(tmp_path / "apart").features.stamp("visual", video["video_id"]).method
+def test_encoding_apart_gives_the_features_of_encoding_in_place(pretend_gpu, tmp_path, monkeypatch):
+    path, features = write_scene(tmp_path / "a.mp4", 6, (3, 6), rate=1), {}
+    for name in ("in place", "apart"):  # At first it is found that torch cannot use the GPU.
+        api.extract(path, lake=tmp_path / name, audio_encoder="whisper", speech=False)
+        features[name] = Lake(tmp_path / name).features.read(video := videos(tmp_path / name)["a.mp4"])
+        monkeypatch.setattr(resources, "encoding_device", lambda: "cpu:0")
+    assert "bfloat16" in Lake(tmp_path / "apart").features.table("visual", video["video_id"])[1].method
     for kind in ("visual_embeddings", "audio_embeddings"):
         one, other = (getattr(each, kind) for each in features.values())
         assert ((one * other).sum(1) / np.linalg.norm(one, axis=1) / np.linalg.norm(other, axis=1)).min() > 0.96

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -11,13 +10,11 @@ import pytest
 from tests.checkpoints import write_cnn14
 from tests.lakes import QUICK_FLAGS, read_glob, videos
 from tests.media import write_scene
-from tests.processes import Started, wait_for
+from tests.processes import FAULTY, Started, wait_for
 
 from sizzle.cache import cache_root
 from sizzle.lake.lake import Lake
-from sizzle.lake.storage import open_store
-
-FAULTY = {"PYTHONPATH": str(Path(__file__).parent / "faulty")}
+from sizzle.lake.location import open_store
 
 
 def test_from_a_bucket_to_a_bucket_with_panns_gives_the_features_of_one_local_span(sizzle, s3_bucket, tmp_path):
@@ -53,23 +50,6 @@ def test_from_a_bucket_to_a_bucket_with_panns_gives_the_features_of_one_local_sp
     whole = Lake(tmp_path / "local").features.read(videos(tmp_path / "local")["a b.mp4"])
     for name in ("visual_embeddings", "audio_embeddings", "perceptual"):
         np.testing.assert_allclose(getattr(apart, name), getattr(whole, name), atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize(
-    ("faulty", "cause"),
-    [("crashes.mp4", "crashed its worker"), pytest.param("hangs.mp4", "hung", marks=pytest.mark.soak)],
-)
-def test_a_file_that_kills_or_hangs_its_worker_fails_alone(sizzle, tmp_path, faulty, cause):
-    for seed, name in enumerate(["a.mp4", faulty, "b.mp4"]):
-        write_scene(tmp_path / "in" / name, 3, seed=seed, audio=None)
-    flags = ("--attempts", 2, "--stall-timeout", 20, *QUICK_FLAGS)
-    done = sizzle("run", tmp_path / "in", "--lake", tmp_path / "lake", *flags, env=FAULTY, expect=3)
-    assert {name: row["status"] for name, row in videos(tmp_path / "lake").items()} == {
-        "a.mp4": "ok",
-        "b.mp4": "ok",
-        faulty: "failed",
-    }
-    assert cause in done.err and "each of 2 attempts" in sizzle("status", "--lake", tmp_path / "lake").out
 
 
 def test_a_disk_that_fills_during_extraction_ends_the_run_with_its_cause(tmp_path):

@@ -8,7 +8,7 @@ from tests.lakes import QUICK_FLAGS, contents
 from tests.media import write_scene
 from tests.processes import Started, wait_for
 
-from sizzle.lake.storage import open_store
+from sizzle.lake.location import open_store
 from sizzle_pipelines import api
 
 pytestmark = pytest.mark.soak
@@ -32,12 +32,12 @@ def test_extraction_and_scoring_use_both_nodes_and_survive_losing_one(cluster, s
         source.write(f"{seed}.mp4", write_scene(tmp_path / "scene.mp4", 40, seed=seed, rate=2))
     flags = ("--ray-address", cluster.address, "--publish-every", 0, "--json")
 
-    def lose_a_node_during(*command):
+    def lose_a_node_during(stage, *command):
         before = {entry.path for entry in lake.list("runs")}
 
         def used_both():
             records = [json.loads(lake.read(entry.path)) for entry in lake.list("runs") if entry.path not in before]
-            return any(len(nodes) == 2 for record in records for nodes in record["pieces_by_node"].values())
+            return any(len(record["pieces_by_node"].get(stage, ())) == 2 for record in records)
 
         with Started(*command, "--lake", lake.uri, *flags) as run:
             wait_for(lambda: run.poll() is not None or used_both())
@@ -47,10 +47,10 @@ def test_extraction_and_scoring_use_both_nodes_and_survive_losing_one(cluster, s
             assert run.returncode == 0, err
         return json.loads(out)
 
-    assert lose_a_node_during("run", source.uri, *QUICK_FLAGS)["processed"] == 12
+    assert lose_a_node_during("extract", "run", source.uri, *QUICK_FLAGS)["processed"] == 12
     assert any((tmp_path / "worker/models").glob("resnet18*/model.onnx"))
     cluster.add_node(num_cpus=1)
-    assert lose_a_node_during("score", "--summary-rates", 2)["processed"] == 12
+    assert lose_a_node_during("score", "score", "--summary-rates", 2)["processed"] == 12
     tables = contents(lake.uri)
     assert len(tables["clips"]) == 12 * 14 and {row["rate"] for row in tables["summary_segments"]} == {2}
 

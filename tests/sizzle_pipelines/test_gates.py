@@ -5,13 +5,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from sizzle.ingest.vitals import FEATURE_VITALS, feature_vitals
 from sizzle.labels.schema import label_table
 from sizzle.lake.features import VideoFeatures, vectors
 from sizzle.lake.lake import Lake
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import TABLES
 from sizzle_pipelines.gates.checks import GateError, check_features, check_labels, check_tables
-from sizzle_pipelines.gates.vitals import FEATURE_VITALS, feature_vitals
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 GOOD, BAD = "aa", "bb"

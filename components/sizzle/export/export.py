@@ -16,8 +16,9 @@ from sizzle.export import lists, timelines
 from sizzle.export.best import choose_parts, write_parts
 from sizzle.lake.lake import Lake
 from sizzle.lake.local import DRAFTS
+from sizzle.lake.location import open_store
 from sizzle.lake.schemas import TABLES, Row
-from sizzle.lake.storage import PATIENCE_S, open_store
+from sizzle.lake.storage import PATIENCE_S
 from sizzle.lake.video_rows import Highlighted, listed_videos, with_highlights
 from sizzle.render.reel import write_video_reel
 from sizzle.render.sources import SourceError, Sources

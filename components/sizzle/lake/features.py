@@ -1,41 +1,21 @@
 """The feature cache: one Parquet file for each kind of feature, space and video."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from sizzle.errors import SizzleError
-from sizzle.lake.parquet import from_parquet, to_parquet
+from sizzle.errors import DamageError
+from sizzle.lake.kinds import KINDS, Kind, Spaces, kinds_of
+from sizzle.lake.layout import FEATURES
+from sizzle.lake.parquet import from_parquet, naming_damage, to_parquet
 from sizzle.lake.schemas import TIMED_WORDS, Row
 from sizzle.lake.storage import Store
 
-Kind = Literal["visual", "audio", "perceptual", "words"]
-KINDS: tuple[Kind, ...] = ("visual", "audio", "perceptual", "words")
 _KEYS = ("video_id", "clip_index", "frame_index")
-
-
-class MissingFeaturesError(SizzleError):
-    """The lake lacks features of a video's present content."""
-
-
-@dataclass(frozen=True)
-class Spaces:
-    """What each kind of feature was made with. Imported data sets have no perceptual features or words."""
-
-    visual: str
-    audio: str
-    clip_s: float
-    perceptual: str | None = None
-    words: str | None = None
-
-    def of(self, kind: Kind) -> str | None:
-        return getattr(self, kind)
 
 
 @dataclass(frozen=True)
@@ -91,16 +71,6 @@ class VideoFeatures:
         return None if self.audio is None else matrix(self.audio["embedding"])
 
 
-def kinds_of(*, has_video: bool, has_audio: bool) -> list[Kind]:
-    """The kinds of feature that a video has. Subtitles give words even to one with no sound."""
-    held = {"visual": has_video, "audio": has_audio, "perceptual": has_audio, "words": True}
-    return [kind for kind in KINDS if held[kind]]
-
-
-def _stamp_of(schema: pa.Schema) -> Stamp:
-    return Stamp(**json.loads(schema.metadata[b"stamp"]))
-
-
 @dataclass(frozen=True)
 class FeatureStore:
     """The features of a lake in one set of spaces. It can be sent to workers."""
@@ -109,13 +79,12 @@ class FeatureStore:
     spaces: Spaces
 
     def path(self, kind: Kind, video_id: str) -> str:
-        return f"features/{kind}/{self.spaces.of(kind)}/{video_id}.parquet"
+        return f"{FEATURES}/{kind}/{self.spaces.of(kind)}/{video_id}.parquet"
 
     def write(self, kind: Kind, video_id: str, table: pa.Table, stamp: Stamp) -> None:
         """Store `table`, numbering its rows and marking them as this video's."""
         table = table.drop_columns([key for key in _KEYS if key in table.column_names])
-        if kind != "words":
-            index = "frame_index" if kind == "perceptual" else "clip_index"
+        if index := KINDS[kind].index_column:
             table = table.add_column(0, index, pa.array(np.arange(len(table), dtype=np.int32)))
         schema = table.schema.insert(0, pa.field("video_id", pa.string()))
         parts = (table.slice(start, 100_000) for start in range(0, len(table), 100_000))
@@ -123,26 +92,14 @@ class FeatureStore:
         data = to_parquet(schema.with_metadata({"stamp": json.dumps(asdict(stamp))}), marked)
         self.store.write(self.path(kind, video_id), data)
 
-    def stamp(self, kind: Kind, video_id: str) -> Stamp | None:
-        """Read from the file's footer alone. None if there is no whole file."""
-        if not (entry := self.store.stat(self.path(kind, video_id))):
-            return None
-        with self.store.open(entry) as file:
-            try:
-                return _stamp_of(pq.read_schema(file))
-            except pa.ArrowInvalid:
-                return None
-
-    def table(self, kind: Kind, video_id: str, content_id: str) -> tuple[pa.Table, Stamp]:
-        path = self.path(kind, video_id)
-        try:
+    def table(self, kind: Kind, video_id: str, content_id: str | None = None) -> tuple[pa.Table, Stamp]:
+        """Raises DamageError unless the file is whole and, with `content_id`, is of that content."""
+        uri = self.store.uri_of(path := self.path(kind, video_id))
+        with naming_damage(uri):
             table = from_parquet(self.store.read(path))
-        except (FileNotFoundError, pa.ArrowInvalid) as error:
-            advice = "Remove any such file, and run `sizzle run --retry-failed`."
-            raise MissingFeaturesError(f"{self.store.uri_of(path)} is missing or damaged. {advice}") from error
-        if (stamp := _stamp_of(table.schema)).content_id != content_id:
-            message = f"{self.store.uri_of(path)} is of a newer version of the file. `sizzle run` publishes that."
-            raise MissingFeaturesError(message)
+            stamp = Stamp(**json.loads(table.schema.metadata[b"stamp"]))
+        if content_id and stamp.content_id != content_id:
+            raise DamageError.of(uri, "is of another version of its video")
         return table, stamp
 
     def read(self, video: Row, kinds: Collection[Kind] = KINDS) -> VideoFeatures:
@@ -161,12 +118,3 @@ class FeatureStore:
             if kind in kinds and self.spaces.of(kind)
         }
         return VideoFeatures.from_tables(video["duration_s"], self.spaces.clip_s, tables)
-
-
-def feature_folders(store: Store) -> list[str]:
-    """The folder of every space that the lake has features in."""
-    return [f"features/{kind}/{space}" for kind in KINDS for space in store.folders(f"features/{kind}")]
-
-
-def remove_features(store: Store, video_ids: Iterable[str], folders: Collection[str]) -> None:
-    store.delete(f"{folder}/{video_id}.parquet" for video_id in video_ids for folder in folders)

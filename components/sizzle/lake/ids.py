@@ -2,11 +2,15 @@
 
 import hashlib
 import secrets
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import BinaryIO
 
-SAMPLES = 8
-SAMPLE_BYTES = 1 << 12
+from sizzle.errors import StorageError
+
+CONTENT_ID_LENGTH = 32
+LEGACY_ID_LENGTH = 24
+READ_BYTES = 1 << 22
 
 
 def video_id_of(uri: str) -> str:
@@ -17,13 +21,22 @@ def highlight_id_of(video_id: str, start_s: float, end_s: float) -> str:
     return f"{video_id}-{round(start_s * 1000)}-{round(end_s * 1000)}"
 
 
-def content_id_of(file: BinaryIO, size_bytes: int) -> str:
-    """A hash of the size and of bytes sampled evenly from the first to the last."""
-    hashed = hashlib.sha256(str(size_bytes).encode())
-    for sample in range(SAMPLES):
-        file.seek(max(size_bytes - SAMPLE_BYTES, 0) * sample // (SAMPLES - 1))
-        hashed.update(file.read(SAMPLE_BYTES))
-    return hashed.hexdigest()[:24]
+def content_id_of(file: BinaryIO, on_read: Callable[[], object] = lambda: None) -> str:
+    """A hash of every byte of the file."""
+    hashed = hashlib.sha256()
+    try:
+        file.seek(0)
+        while data := file.read(READ_BYTES):
+            hashed.update(data)
+            on_read()
+    except OSError as error:
+        raise StorageError(f"The file could not be read: {error.strerror}.") from error
+    return hashed.hexdigest()[:CONTENT_ID_LENGTH]
+
+
+def is_legacy_id(content_id: str | None) -> bool:
+    """Whether it is one of lake format 1, which hashed only a sample of a file's bytes."""
+    return len(content_id or "") == LEGACY_ID_LENGTH
 
 
 def new_run_id() -> str:

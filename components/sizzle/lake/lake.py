@@ -10,14 +10,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sizzle.errors import StorageError, UsageError
-from sizzle.lake.features import FeatureStore, Spaces
-from sizzle.lake.layout import RECORD, is_own
-from sizzle.lake.parquet import from_parquet
+from sizzle.errors import DamageError, StorageError, UsageError
+from sizzle.lake.features import FeatureStore
+from sizzle.lake.kinds import Spaces
+from sizzle.lake.layout import FOLDERS, INVENTORY, LEGACY_CONTENT, RECORD, is_own
+from sizzle.lake.location import open_store
+from sizzle.lake.parquet import from_parquet, in_schema, naming_damage
 from sizzle.lake.schemas import TABLES, USABLE_STATUSES
-from sizzle.lake.storage import PATIENCE_S, Entry, open_store
+from sizzle.lake.storage import PATIENCE_S, Entry
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,16 @@ class Lake:
                 raise UsageError(f"There is no lake at {self.uri}. `sizzle run SOURCE --lake` makes one.") from None
             self.record, self.exists = Record(), False
 
+    def refuse_foreign_files(self) -> None:
+        """A new lake may share its folder with other files, but with none under a name of its own."""
+        for name in (*FOLDERS, INVENTORY, LEGACY_CONTENT):
+            is_link = self.store.is_local and Path(self.uri, name).is_symlink()
+            if is_link or self.store.stat(name) or next(self.store.list(name, follow_links=False), None):
+                raise UsageError(
+                    f"{self.uri} is not a lake, and its {name} is in use. Name an empty folder or, if it was a lake, "
+                    f"restore its {RECORD}."
+                )
+
     def _parse(self, data: bytes) -> Record:
         try:
             values = json.loads(data)
@@ -70,7 +82,7 @@ class Lake:
 
     def own_files(self, folder: str) -> Iterator[Entry]:
         """The files below `folder` that Sizzle wrote."""
-        return (entry for entry in self.store.list(folder) if is_own(entry.path))
+        return (entry for entry in self.store.list(folder, follow_links=False) if is_own(entry.path))
 
     def delete(self, paths: Iterable[str]) -> None:
         """Remove those of the files that Sizzle wrote. The deepest go first, so that emptied folders go too."""
@@ -86,6 +98,29 @@ class Lake:
     def features(self) -> FeatureStore:
         return FeatureStore(self.store, self.spaces)
 
+    def inventory(self) -> set[str]:
+        """The table files that have been written. None is ever removed, so one that is absent has been lost."""
+        if not self.store.stat(INVENTORY):
+            return set()
+        with naming_damage(self.store.uri_of(INVENTORY)):
+            return set(json.loads(self.store.read(INVENTORY)))
+
+    def write_inventory(self, paths: Collection[str]) -> None:
+        self.store.write(INVENTORY, json.dumps(sorted(paths), indent=0).encode())
+
+    def table_files(self, table: str) -> list[str]:
+        """Raises DamageError if one is lost."""
+        written = {path for path in self.inventory() if path.startswith(f"{table}/")}
+        present = sorted(entry.path for entry in self.store.list(table) if is_own(entry.path))
+        if lost := written.difference(present):
+            raise DamageError.of(self.store.uri_of(min(lost)), "is missing")
+        return present
+
+    def read_file(self, path: str, schema: pa.Schema, columns: Sequence[str] | None = None) -> pa.Table:
+        wanted = pa.schema(map(schema.field, columns), schema.metadata) if columns else schema
+        with naming_damage(self.store.uri_of(path)):
+            return in_schema(from_parquet(self.store.read(path), wanted.names), wanted)
+
     def parts(
         self, table: str, columns: Sequence[str] | None = None, video_ids: Collection[str] | None = None
     ) -> Iterator[pa.Table]:
@@ -93,13 +128,15 @@ class Lake:
         if table not in TABLES:
             raise UsageError(f"There is no table {table!r}. The tables are {', '.join(TABLES)}.")
         names = list(columns or TABLES[table].names)
+        if unknown := set(names).difference(TABLES[table].names):
+            raise UsageError(f"The table {table} has no column {min(unknown)!r}.")
         wanted = None if video_ids is None else pa.array(list(video_ids), pa.string())
         endings = ".parquet" if video_ids is None else tuple({f"-{bucket_of(one)}.parquet" for one in video_ids})
-        for path in sorted(entry.path for entry in self.store.list(table) if entry.path.endswith(endings)):
+        for path in (path for path in self.table_files(table) if path.endswith(endings)):
             if wanted is None:
-                yield from_parquet(self.store.read(path), names)
+                yield self.read_file(path, TABLES[table], names)
             else:
-                part = from_parquet(self.store.read(path), list({*names, "video_id"}))
+                part = self.read_file(path, TABLES[table], list({*names, "video_id"}))
                 yield part.filter(pc.is_in(part["video_id"], wanted)).select(names)
 
     def read(

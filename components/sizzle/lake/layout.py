@@ -50,3 +50,12 @@ _OWN = re.compile("|".join(f"{folder}/({form})" for folder, form in FOLDERS.item
 def is_own(path: str) -> bool:
     """Whether a path below a lake has a form that only Sizzle gives."""
     return _OWN.fullmatch(path) is not None
+
+
+def reel_path(video_id: str) -> str:
+    return f"{REELS}/{video_id}.mp4"
+
+
+def summary_path_of(summary_uri: str) -> str:
+    """Its path below the lake, which may have moved since the address was written."""
+    return "/".join(summary_uri.rsplit("/", 3)[1:])

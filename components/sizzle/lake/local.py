@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from sizzle.cache import digest
 from sizzle.errors import StorageError
-from sizzle.lake.storage import Entry
+from sizzle.lake.storage import Entry, OnError
 
 DRAFTS = ".drafts"  # Files are written here and then moved, so no reader meets half of one.
 LOCKS = ".locks"
@@ -33,6 +33,11 @@ def _naming_errors(action: str, path: Path) -> Iterator[None]:
         raise StorageError(f"Cannot {action} {path}: {error.strerror}.") from error
 
 
+def _is_beyond_link(folder: Path) -> bool:
+    """A store's root is a real path, so any link on the way lies below it."""
+    return os.path.realpath(folder) != str(folder)
+
+
 def _entry(path: str, stat: os.stat_result) -> Entry:
     return Entry(path, stat.st_size, datetime.fromtimestamp(stat.st_mtime, UTC), str(stat.st_mtime_ns))
 
@@ -47,14 +52,19 @@ class LocalStore:
     def uri_of(self, path: str) -> str:
         return f"{self.uri.rstrip('/')}/{path}"
 
-    def list(self, folder: str = "", *, on_error: Callable[[str], object] | None = None) -> Iterator[Entry]:
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def list(self, folder: str = "", *, on_error: OnError | None = None, follow_links: bool = True) -> Iterator[Entry]:
         def report(error: OSError) -> None:
             message = f"Cannot list {error.filename}: {error.strerror}."
             if on_error:
-                on_error(message)
+                on_error(os.path.relpath(error.filename, self._root), message)
             elif not isinstance(error, FileNotFoundError):
                 raise StorageError(message) from error
 
+        if not follow_links and _is_beyond_link(self._root / folder):
+            return
         seen: set[str] = set()
         linked = [self._root / folder]
         for top in linked:  # Linked folders come last and once, so a loop or a second way in gives no second video.
@@ -64,11 +74,11 @@ class LocalStore:
                     continue
                 seen.add(real)
                 folders.sort()
-                linked += [path for name in folders if (path := Path(parent, name)).is_symlink()]
+                linked += [path for name in folders if follow_links and (path := Path(parent, name)).is_symlink()]
                 below = Path(parent).relative_to(self._root).as_posix()
                 for name in files:
                     try:
-                        stat = os.stat(f"{parent}/{name}")  # noqa: PTH116 (pathlib would double the time of a listing)
+                        stat = os.stat(f"{parent}/{name}", follow_symlinks=follow_links)  # noqa: PTH116 (twice as fast)
                     except OSError as error:
                         report(error)
                         continue
@@ -127,10 +137,10 @@ class LocalStore:
     def delete(self, paths: Iterable[str]) -> None:
         for path in list(paths):
             file = self._root / path
-            if os.path.realpath(file.parent) != str(file.parent):  # A link on the way leads to someone else's folder.
+            if _is_beyond_link(file.parent):
                 continue
             with _naming_errors("delete", file):
                 file.unlink(missing_ok=True)
-            if path.count("/") > 1:
-                with suppress(OSError):  # The folder still holds others.
-                    file.parent.rmdir()
+            with suppress(OSError):  # The folder still holds others.
+                for folder in file.parents[: max(path.count("/") - 1, 0)]:
+                    folder.rmdir()

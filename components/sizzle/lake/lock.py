@@ -9,15 +9,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 from filelock import FileLock, Timeout
 
 from sizzle.errors import LakeBusyError, StorageError
+from sizzle.lake.layout import LEASE
 from sizzle.lake.local import LOCKS
 from sizzle.lake.storage import Store
 
-LEASE = "lease.json"
 LEASE_S = 60.0
 
 
@@ -63,20 +64,37 @@ def _is_running(pid: int) -> bool:
         return False
 
 
+def _parsed(data: bytes | None) -> dict[str, Any]:
+    """A damaged lease holds nothing."""
+    try:
+        return json.loads(data or b"")
+    except ValueError:
+        return {}
+
+
 class _Lease:
+    """Its times are by the store's clock, which is the only one that all writers share."""
+
     def __init__(self, store: Store, lease_s: float) -> None:
         self._store, self._lease_s = store, lease_s
         self._token = secrets.token_hex(8)
         self._writing = threading.Lock()
+        self._clock_offset_s = store.now().timestamp() - time.monotonic()
+
+    def _now_s(self) -> float:
+        return time.monotonic() + self._clock_offset_s
 
     def _held_for(self, seconds: float) -> bytes:
-        holder = {"token": self._token, "machine": _machine(), "pid": os.getpid()}
-        return json.dumps(holder | {"expires_at": time.time() + seconds}).encode()
+        holder = {"token": self._token, "machine": _machine(), "pid": os.getpid(), "lease_s": self._lease_s}
+        return json.dumps(holder | {"expires_at": self._now_s() + seconds}).encode()
 
     def take(self) -> None:
         def claim(data: bytes | None) -> bytes:
-            if data and (left_s := (held := json.loads(data))["expires_at"] - time.time()) > 0:  # noqa: SIM102
-                if held["machine"] != _machine() or _is_running(held["pid"]):
+            held = _parsed(data)
+            if held and (written := self._store.stat(LEASE)):
+                latest_s = written.modified_at.timestamp() + 1 + held.get("lease_s", LEASE_S)  # Whatever it claims.
+                left_s = min(held["expires_at"], latest_s) - self._now_s()
+                if left_s > 0 and (held["machine"] != _machine() or _is_running(held["pid"])):
                     raise LakeBusyError(
                         f"Another run holds the lake at {self._store.uri} (process {held['pid']} on "
                         f"{held['machine'].split()[0]}). If it has died, the lake is free in {left_s:.0f} s."
@@ -86,7 +104,7 @@ class _Lease:
         self._store.update(LEASE, claim)
 
     def _require_mine(self, data: bytes | None) -> None:
-        if not data or json.loads(data)["token"] != self._token:
+        if _parsed(data).get("token") != self._token:
             raise LakeBusyError(f"This run's lease on {self._store.uri} ran out, and another run took the lake.")
 
     def _extend(self, seconds: float) -> None:

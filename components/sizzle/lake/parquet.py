@@ -1,9 +1,12 @@
 """Arrow tables as Parquet bytes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from sizzle.errors import DamageError
 
 ROW_GROUP_ROWS = 250_000
 
@@ -12,7 +15,9 @@ def to_parquet(schema: pa.Schema, parts: Iterable[pa.Table]) -> bytes:
     """One file of `parts`, of which one at a time is held in memory."""
     sink = pa.BufferOutputStream()
     repetitive = [field.name for field in schema if pa.types.is_string(field.type)]
-    with pq.ParquetWriter(sink, schema, compression="zstd", use_dictionary=repetitive) as writer:
+    with pq.ParquetWriter(
+        sink, schema, compression="zstd", use_dictionary=repetitive, write_page_checksum=True
+    ) as writer:
         waiting = schema.empty_table()
         for part in parts:
             waiting = pa.concat_tables([waiting, part.cast(schema)])
@@ -24,5 +29,32 @@ def to_parquet(schema: pa.Schema, parts: Iterable[pa.Table]) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
+def open_parquet(data: bytes) -> pq.ParquetFile:
+    return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
+
+
 def from_parquet(data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(data)).read(columns)
+    return open_parquet(data).read(columns)
+
+
+def in_schema(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """A column that was added after `rows` were written is null."""
+    held = set(rows.column_names)
+    return pa.table(
+        [
+            pa.nulls(len(rows), each.type) if each.nullable and each.name not in held else rows[each.name]
+            for each in schema
+        ],
+        schema,
+    )
+
+
+@contextmanager
+def naming_damage(uri: str) -> Iterator[None]:
+    """For a block that reads and parses one file of the lake."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise DamageError.of(uri, "is missing") from error
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise DamageError.of(uri) from error

@@ -1,7 +1,9 @@
 """Replacing videos' rows in the published tables, so that a plain glob sees each video once at every moment."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+import json
+import logging
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -9,30 +11,35 @@ from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from sizzle.errors import UsageError
+from sizzle.errors import DamageError
 from sizzle.lake.ids import new_run_id
-from sizzle.lake.lake import Lake, bucket_of
+from sizzle.lake.lake import FORMAT_VERSION, Lake, bucket_of
+from sizzle.lake.layout import PENDING, is_own
 from sizzle.lake.lock import LEASE_S, writer_lock
-from sizzle.lake.parquet import ROW_GROUP_ROWS, from_parquet, to_parquet
+from sizzle.lake.mending import mend_tables
+from sizzle.lake.parquet import ROW_GROUP_ROWS, in_schema, naming_damage, open_parquet, to_parquet
 from sizzle.lake.schemas import TABLES
+from sizzle.lake.upgrade import upgrade
 
-PENDING = "pending"  # A batch lies here, whole, until every table has it.
-_OWN_FOLDERS = (*TABLES, PENDING, "features", "staging", "summaries", "runs", "reels")
+log = logging.getLogger(__name__)
 Tables = Mapping[str, pa.Table]
 
 
 class Publisher:
-    """A context that holds the lake for one run, and first finishes what a crashed run left half published."""
+    """A context that holds the lake for one run, and first finishes what a crashed run left half published.
 
-    def __init__(self, lake: Lake, lease_s: float = LEASE_S) -> None:
-        self._lake, self._store, self._lease_s = lake, lake.store, lease_s
+    A batch lies whole under `pending/` until every table has it.
+    """
+
+    def __init__(self, lake: Lake, lease_s: float = LEASE_S, *, mend: bool = False) -> None:
+        """Without `mend`, a lost or damaged table file raises DamageError."""
+        self._lake, self._store, self._lease_s, self._mend = lake, lake.store, lease_s, mend
         self._batch_numbers = itertools.count()
 
     def __enter__(self) -> Self:
         if not self._lake.exists:
-            self._refuse_foreign_files()
+            self._lake.refuse_foreign_files()
         with ExitStack() as stack:
             self.check_hold = stack.enter_context(writer_lock(self._store, self._lease_s))
             self.run_id = new_run_id()
@@ -40,77 +47,126 @@ class Publisher:
             for table, schema in TABLES.items():
                 if not self._store.stat(path := f"{table}/empty.parquet"):  # So that a glob always finds the schema.
                     self._store.write(path, to_parquet(schema, []))
-            self._repair()
+            if self._mend:
+                mend_tables(self._lake)
+            self._finish_pending()
+            if self._lake.record.format_version < FORMAT_VERSION:
+                upgrade(self._lake)
+            self._check_tables()
             self._held = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._held.close()
 
-    def _refuse_foreign_files(self) -> None:
-        for folder in _OWN_FOLDERS:
-            if next(self._store.list(folder), None):
-                raise UsageError(f"{self._lake.uri} is not a lake, and its {folder}/ is in use. Name an empty folder.")
+    def _check_tables(self) -> None:
+        for table in TABLES:
+            self._lake.table_files(table)
+            for entry in self._store.list(table):
+                if entry.path.endswith(".parquet") and not is_own(entry.path):
+                    log.warning("%s is not Sizzle's, but a glob reads it. Remove it.", self._store.uri_of(entry.path))
 
     def publish(self, tables: Tables) -> None:
         """Make `tables` the rows of the videos in `tables["videos"]`. A table that is left out has none for them.
 
         A row of `videos` that keeps its earlier `run_id` is an amendment: the video's other rows stay.
         """
-        tables = {name: rows.select(TABLES[name].names).cast(TABLES[name]) for name, rows in tables.items()}
+        tables = {name: in_schema(rows, TABLES[name]) for name, rows in tables.items()}
         folder = f"{PENDING}/{self.run_id}-{next(self._batch_numbers):06}"
-        paths = {name: f"{folder}/{name}.parquet" for name in TABLES if name in tables}
+        replaced = self._present_run_ids(tables["videos"])
         self.check_hold()
-        for name, path in paths.items():
-            self._store.write(path, to_parquet(TABLES[name], [tables[name]]))
+        self._store.write(f"{folder}/replaces.json", json.dumps(replaced).encode())
+        paths = [f"{folder}/{name}.parquet" for name in TABLES if name in tables]
+        for name in filter(tables.__contains__, TABLES):
+            self._store.write(f"{folder}/{name}.parquet", to_parquet(TABLES[name], [tables[name]]))
         self._apply(tables)
-        self._store.delete([paths.pop("videos")])
-        self._store.delete(paths.values())
+        self._drop_batch(folder, [*paths, f"{folder}/replaces.json"])
 
-    def _repair(self) -> None:
-        pending = sorted(entry.path for entry in self._store.list(PENDING))
+    def _present_run_ids(self, videos: pa.Table) -> dict[str, str]:
+        paths = filter(self._store.stat, {f"videos/{shard}.parquet" for shard in _shards_of(videos).to_pylist()})
+        parts = (self._lake.read_file(path, TABLES["videos"], ["video_id", "run_id"]) for path in paths)
+        present = (part.filter(pc.is_in(part["video_id"], videos["video_id"])).to_pylist() for part in parts)
+        return {row["video_id"]: row["run_id"] for rows in present for row in rows}
+
+    def _drop_batch(self, folder: str, paths: Iterable[str]) -> None:
+        self._lake.delete([f"{folder}/videos.parquet"])  # First, since a batch that has it counts as whole.
+        self._lake.delete(paths)
+
+    def _finish_pending(self) -> None:
+        pending = sorted(entry.path for entry in self._store.list(PENDING) if is_own(entry.path))
         for folder, group in itertools.groupby(pending, lambda path: path.rpartition("/")[0]):
-            paths = {path.rpartition("/")[2].removesuffix(".parquet"): path for path in group}
-            if "videos" in paths:  # It is written last, so the batch is whole.
-                tables = {name: from_parquet(self._store.read(path)) for name, path in paths.items()}
-                # A writer that was paused may have left its batch after a later run had come and gone.
-                present = self._lake.read("videos", ["video_id", "run_id"], tables["videos"]["video_id"].to_pylist())
-                newer = present.filter(pc.field("run_id") > folder.removeprefix(f"{PENDING}/"))["video_id"]
-                is_current = pc.invert(pc.is_in(tables["videos"]["video_id"], newer.combine_chunks()))
-                self._apply(tables | {"videos": tables["videos"].filter(is_current)})
-                self._store.delete([paths.pop("videos")])
-            self._store.delete(paths.values())
+            paths = list(group)
+            if f"{folder}/videos.parquet" in paths:
+                names = [name for name in TABLES if f"{folder}/{name}.parquet" in paths]
+                tables = {name: self._lake.read_file(f"{folder}/{name}.parquet", TABLES[name]) for name in names}
+                self._apply(tables | {"videos": self._still_current(folder, tables["videos"])})
+            self._drop_batch(folder, paths)
+
+    def _still_current(self, folder: str, videos: pa.Table) -> pa.Table:
+        """A writer that was paused may have left its batch after a later run had published the same videos.
+
+        Which run was later is told by the rows that the batch was to replace, since clocks can be wrong.
+        """
+        present = self._present_run_ids(videos)
+        if self._store.stat(path := f"{folder}/replaces.json"):
+            with naming_damage(self._store.uri_of(path)):
+                replaced = json.loads(self._store.read(path))
+        else:  # Format 1 did not record them. A run that is dated after now did not come later.
+            began, now = folder.removeprefix(f"{PENDING}/"), new_run_id()
+            replaced = {video_id: run_id for video_id, run_id in present.items() if not began < run_id < now}
+        keys = videos.select(["video_id", "run_id"]).to_pylist()
+        return videos.filter(
+            [present.get(key["video_id"]) in (None, key["run_id"], replaced.get(key["video_id"])) for key in keys]
+        )
 
     def _apply(self, tables: Tables) -> None:
         videos = tables["videos"]
-        keys = zip(videos["first_seen_at"].to_pylist(), videos["video_id"].to_pylist(), strict=True)
-        shard_of = pa.array([f"{seen:%Y-%m}-{bucket_of(video_id)}" for seen, video_id in keys], pa.string())
+        shard_of = _shards_of(videos)
         shards = {shard: videos.filter(pc.equal(shard_of, shard)) for shard in shard_of.unique().to_pylist()}
+        inventory = self._lake.inventory()
+        written = set(inventory)
         with ThreadPoolExecutor(4) as pool:
             for name, schema in TABLES.items():
                 rows = tables.get(name, schema.empty_table())
                 paths = [f"{name}/{shard}.parquet" for shard in shards]
-                changes = [partial(self._merged, name, rows, its_videos) for its_videos in shards.values()]
+                changes = [
+                    partial(self._merged, path, path in inventory, rows, its_videos)
+                    for path, its_videos in zip(paths, shards.values(), strict=True)
+                ]
                 list(pool.map(self._store.update, paths, changes))
+                written.update(paths)
+        if written != inventory:
+            self._lake.write_inventory(written)
 
-    def _merged(self, name: str, rows: pa.Table, videos: pa.Table, present: bytes | None) -> bytes | None:
+    def _merged(
+        self, path: str, existed: bool, rows: pa.Table, videos: pa.Table, present: bytes | None
+    ) -> bytes | None:
         """A table's file with the rows of `videos` replaced, or None if nothing changes."""
         # Checked after the file was read: a newer writer has either been seen here, or makes the write conflict.
         self.check_hold()
         rows = rows.filter(pc.is_in(rows["video_id"], videos["video_id"]))
-        if present is None:
-            return to_parquet(TABLES[name], [rows]) if len(rows) else None
         renewed = rows["video_id"].unique()
+        if present is None:
+            if existed:
+                raise DamageError.of(self._store.uri_of(path), "is missing")
+            return to_parquet(rows.schema, [rows])
 
         def stale(part: pa.Table) -> pa.ChunkedArray:
             run_ids = videos["run_id"].take(pc.index_in(part["video_id"], videos["video_id"]))
             return pc.or_(pc.not_equal(part["run_id"], run_ids).fill_null(False), pc.is_in(part["video_id"], renewed))
 
         def parts(columns: list[str] | None = None) -> Iterator[pa.Table]:
-            batches = pq.ParquetFile(pa.BufferReader(present)).iter_batches(ROW_GROUP_ROWS, columns=columns)
+            batches = open_parquet(present).iter_batches(ROW_GROUP_ROWS, columns=columns)
             return (pa.Table.from_batches([batch]) for batch in batches)
 
-        if not len(rows) and not any(pc.any(stale(part)).as_py() for part in parts(["video_id", "run_id"])):
-            return None
-        kept = (part.filter(pc.invert(stale(part))) for part in parts())
-        return to_parquet(TABLES[name], itertools.chain(kept, [rows]))
+        with naming_damage(self._store.uri_of(path)):
+            if not len(rows) and not any(pc.any(stale(part)).as_py() for part in parts(["video_id", "run_id"])):
+                return None
+            kept = (in_schema(part.filter(pc.invert(stale(part))), rows.schema) for part in parts())
+            return to_parquet(rows.schema, itertools.chain(kept, [rows]))
+
+
+def _shards_of(videos: pa.Table) -> pa.Array:
+    """The name of the file that holds each video, in every table."""
+    keys = zip(videos["first_seen_at"].to_pylist(), videos["video_id"].to_pylist(), strict=True)
+    return pa.array([f"{seen:%Y-%m}-{bucket_of(video_id)}" for seen, video_id in keys], pa.string())

@@ -6,6 +6,8 @@ import logging
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from email.utils import parsedate_to_datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -16,7 +18,7 @@ from botocore.config import Config
 from urllib3.exceptions import HTTPError
 
 from sizzle.errors import ConflictError, OutageError, StorageError, UnavailableError
-from sizzle.lake.storage import Entry
+from sizzle.lake.storage import Entry, OnError, without_credentials
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -82,7 +84,9 @@ class S3Store:
             except exceptions.BotoCoreError as error:
                 raise StorageError(f"Cannot use {uri}: {error}. Check the AWS credentials and settings.") from error
             if time.monotonic() > deadline:
-                raise OutageError(f"The store of {uri} did not answer for {self.patience_s:g} s: {cause}")
+                raise OutageError(
+                    f"The store of {uri} did not answer for {self.patience_s:g} s: {without_credentials(cause)}"
+                )
             if pause_s == 0.8:
                 log.warning("The store of %s is not answering; trying for up to %g s.", self.uri, self.patience_s)
             time.sleep(pause_s)
@@ -99,7 +103,10 @@ class S3Store:
                 return
             options["ContinuationToken"] = page["NextContinuationToken"]
 
-    def list(self, folder: str = "", *, on_error: Callable[[str], object] | None = None) -> Iterator[Entry]:
+    def now(self) -> datetime:
+        return parsedate_to_datetime(next(self._pages("", MaxKeys=1))["ResponseMetadata"]["HTTPHeaders"]["date"])
+
+    def list(self, folder: str = "", *, on_error: OnError | None = None, follow_links: bool = True) -> Iterator[Entry]:
         return self._entries(f"{folder}/" if folder else "")
 
     def starting_with(self, prefix: str) -> Iterator[Entry]:

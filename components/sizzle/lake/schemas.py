@@ -44,7 +44,7 @@ VIDEOS = _table(
     _URI,
     column("source", pa.string(), "The folder or prefix in which the file was found."),
     _NAME,
-    column("content_id", pa.string(), "A hash of the size and sampled bytes. Labels and splits follow it.", null=True),
+    column("content_id", pa.string(), "Names the whole content of the file. Labels and splits follow it.", null=True),
     column("status", pa.string(), "`ok`, `partial` (damaged, but some was read), `failed`, `deferred` or `deleted`."),
     column("error", pa.string(), "The cause of any status but `ok`, or what is wrong with the subtitles.", null=True),
     column("duration_s", pa.float64(), "Length of what was decoded.", null=True, within=(0, None)),
@@ -68,6 +68,7 @@ VIDEOS = _table(
     column("scoring_version", pa.string(), "A hash of the highlight and summary settings.", null=True),
     column("summary_model", pa.string(), "What chose its audio summaries.", null=True),
     column("retry", pa.bool_(), "Whether the next run tries the file again even if it is unchanged.", null=True),
+    column("defect", pa.string(), "The part of `error` that is the file's own: damage, or bad subtitles.", null=True),
 )
 CLIPS = _table(
     "clip",

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from sizzle.errors import UnavailableError
+from sizzle.lake.location import open_store
 from sizzle.lake.schemas import Row
-from sizzle.lake.storage import PATIENCE_S, open_store
+from sizzle.lake.storage import PATIENCE_S
 
 
 @contextmanager

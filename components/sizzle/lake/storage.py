@@ -1,6 +1,5 @@
 """Files in a folder or under an `s3://` prefix, behind one interface. Sources and lakes both use it."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -8,9 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from sizzle.errors import UsageError
-
 PATIENCE_S = 90.0
+OnError = Callable[[str, str], object]  # Takes a path below the store's root, and why it cannot be listed.
+# A secret key may hold slashes. The second form is how boto3 repeats such an address.
+_CREDENTIALS = re.compile(r"""(?<=://)([^/@\s"]*:[^@\s"]*|[^/@\s"]+)@|(?<=Invalid bucket name \\")[^"]*:[^"\\]*""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,10 @@ class Store(Protocol):
 
     def uri_of(self, path: str) -> str: ...
 
-    def list(self, folder: str = "", *, on_error: Callable[[str], object] | None = None) -> Iterator[Entry]:
+    def now(self) -> datetime:
+        """The time by the clock that dates the store's files."""
+
+    def list(self, folder: str = "", *, on_error: OnError | None = None, follow_links: bool = True) -> Iterator[Entry]:
         """Every file below `folder`. With `on_error`, a part that cannot be listed is reported to it and passed by."""
 
     def starting_with(self, prefix: str) -> Iterator[Entry]:
@@ -56,29 +59,9 @@ class Store(Protocol):
         """
 
     def delete(self, paths: Iterable[str]) -> None:
-        """Remove those of the files that exist."""
+        """Remove those of the files that exist, but none that is reached through a link."""
 
 
-def canonical_uri(location: str | Path) -> str:
-    """One spelling for each place, since ids derive from it."""
-    text = str(location)
-    if not text.strip():
-        raise UsageError("A source or lake is an empty string. Give a path or an s3:// address.")
-    if scheme := re.match(r"([A-Za-z][A-Za-z0-9+.-]+)://", text):
-        rest = text[scheme.end() :].strip("/")
-        if scheme[1].lower() != "s3" or not rest:
-            raise UsageError(f"Cannot use {scheme[0]}...: give a local path or s3://BUCKET/PREFIX.")
-        return f"s3://{rest}"
-    return os.path.realpath(Path(text).expanduser())
-
-
-def open_store(location: str | Path, patience_s: float = PATIENCE_S) -> Store:
-    """`patience_s` is how long an object store may be away before a request gives up."""
-    uri = canonical_uri(location)
-    if uri.startswith("s3://"):
-        from sizzle.lake.s3 import S3Store
-
-        return S3Store(uri, patience_s)
-    from sizzle.lake.local import LocalStore
-
-    return LocalStore(uri)
+def without_credentials(text: str) -> str:
+    """`text` less the user names and passwords in its addresses."""
+    return _CREDENTIALS.sub("", text)

@@ -14,6 +14,7 @@ from PIL import Image
 
 from sizzle.cache import digest
 from sizzle.lake.lake import Lake
+from sizzle.lake.layout import summary_path_of
 from sizzle.lake.schemas import Row
 from sizzle.lake.video_rows import VideoRows
 from sizzle.render.footage import Footage, open_footage
@@ -62,7 +63,7 @@ class Previewer:
         return previews
 
     def _summary(self, video: Row, uri: str) -> str | None:
-        stored = "/".join(uri.rsplit("/", 3)[1:])  # The lake may have moved since `uri` was written.
+        stored = summary_path_of(uri)
         copy = f"{MEDIA}/{video['video_id']}/{digest(stored)}.mp3"
         if copy in self._present:
             return copy

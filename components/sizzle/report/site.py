@@ -4,23 +4,25 @@ import json
 import logging
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
 
 from sizzle.cache import digest
+from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import Row
 from sizzle.lake.storage import PATIENCE_S
 from sizzle.lake.video_rows import VideoRows, batches_of_rows, listed_videos
 from sizzle.render.sources import Sources
-from sizzle.report.pages import PAGES, ROOT, Card, card_of, index_page, packaged, page_path, video_page
+from sizzle.report.pages import ROOT, Card, card_of, index_page, packaged, page_path, video_page
 from sizzle.report.previews import MEDIA, Previewer
 
 log = logging.getLogger(__name__)
 INDEX = f"{ROOT}/index.html"
 MANIFEST = f"{ROOT}/manifest.json"
+_TITLE_END = " · Sizzle</title>".encode()
 MAX_THREADS = 8
 LOG_EVERY_S = 30.0
 
@@ -55,7 +57,16 @@ class Site:
         self._sources = Sources(lake, patience_s)
         self._present = {entry.path for entry in lake.store.list(ROOT)}
         self._previewer = Previewer(lake, self._sources, self._present, renders=previews)
+        self._refuse_foreign_files()
         self._look = digest(version("sizzle"), packaged("templates"), previews)
+
+    def _refuse_foreign_files(self) -> None:
+        """Pages and previews are named by hashes. The other names could be anyone's, so the index tells whose."""
+        taken = self._present & {INDEX, MANIFEST, *(f"{ROOT}/{name}" for name in packaged("static"))}
+        index = self._store.read(INDEX) if INDEX in taken else b""
+        if taken and not (_TITLE_END in index if index else self._read_manifest()):
+            uri = self._store.uri_of(INDEX if index else min(taken))
+            raise UsageError(f"{uri} is not a part of Sizzle's report, which would replace it. Move it.")
 
     def update(self) -> Report:
         """The index is written after its pages, and what nothing links to any more is removed after that."""
@@ -63,11 +74,11 @@ class Site:
         stale = [video for video in videos if not self._is_current(video, earlier.get(video["video_id"]))]
         made = earlier | dict(self._write_pages(stale))
         pages = {video["video_id"]: made[video["video_id"]] for video in videos}
+        self._store.write(INDEX, index_page(self._lake.uri, [page.card for page in pages.values()]))
         for name, data in packaged("static").items():
             self._store.write(f"{ROOT}/{name}", data)
-        self._store.write(INDEX, index_page(self._lake.uri, [page.card for page in pages.values()]))
         self._store.write(MANIFEST, json.dumps(pages, default=vars).encode())
-        self._remove_all_but({path for page in pages.values() for path in page.paths})
+        self._lake.delete(self._present - {path for page in pages.values() for path in page.paths})
         problems = {video["uri"]: problem for video in videos if (problem := pages[video["video_id"]].problem)}
         return Report(self._store.uri_of(INDEX), len(videos), len(stale), problems)
 
@@ -102,7 +113,3 @@ class Site:
             paths += [each for each in self._present if each.startswith(f"{MEDIA}/{rows.video['video_id']}/")]
         made_from = digest(rows.video, self._look) if rows.is_whole else None
         return _Page(made_from, card_of(rows, previews), paths, previews.problem, previews.may_return)
-
-    def _remove_all_but(self, needed: Collection[str]) -> None:
-        own = (path for path in self._present if path.startswith((f"{PAGES}/", f"{MEDIA}/")))
-        self._store.delete(path for path in own if path not in needed)

@@ -12,7 +12,7 @@ def status(call: Call) -> Outcome:
     """Show counts, recent runs, and which videos failed and why."""
     import pyarrow.compute as pc
 
-    from sizzle_pipelines.run.progress import clock
+    from sizzle.timeline import clock
     from sizzle_pipelines.run.record import COUNTS, recent_runs
 
     lake, _ = call.open()
@@ -41,7 +41,7 @@ def status(call: Call) -> Outcome:
 @command("sizzle clean --lake lake --dry-run", "dry_run")
 def clean(call: Call) -> Outcome:
     """Remove superseded features, summaries that no row names, and unfinished work."""
-    from sizzle_pipelines.run.leftovers import clean
+    from sizzle.lake.cleaning import clean
 
     lake, settings = call.open()
     cleaned = clean(lake, dry_run=settings.sources.dry_run, lease_s=settings.run.lease)

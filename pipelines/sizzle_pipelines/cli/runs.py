@@ -25,8 +25,8 @@ def demo(call: Call, source: Annotated[str | None, Argument(help="Default: a mad
     from sizzle.cache import cached_folder
     from sizzle.demo.sample import SAMPLE_NAME, write_sample
     from sizzle.report.site import write_report
+    from sizzle.timeline import clock
     from sizzle_pipelines.run import job
-    from sizzle_pipelines.run.progress import clock
 
     lake, settings = call.open(create=True)
     if "audio_encoder" not in settings.features.model_fields_set:

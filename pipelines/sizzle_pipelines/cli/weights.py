@@ -33,8 +33,8 @@ def pull(
     if names:
         folders = {weights.name: weights.pull() for weights in list(map(weights_named, names))}
         return Outcome({"folders": folders}, columns(["name", "folder"], folders.items()))
-    from sizzle.extraction import Method
     from sizzle.highlights.label_free import label_free_scorer
+    from sizzle.makers import Method
 
     settings = load_settings(call.flags, call.config)
     method = Method(settings.features, settings.speed, settings.words)

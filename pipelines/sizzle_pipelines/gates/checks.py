@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 from great_expectations import expectations
 
 from sizzle.errors import SizzleError
+from sizzle.ingest.vitals import FEATURE_VITALS
 from sizzle.labels.schema import KINDS, LABELS
 from sizzle.lake.lake import Lake
+from sizzle.lake.layout import DATA_DOCS
 from sizzle.lake.schemas import STATUSES, TABLES
 from sizzle.lake.storage import Store
 from sizzle.timeline import Grid
-from sizzle_pipelines.gates.validation import LARGEST, Expectation, Verdict, between, from_schema, validate
-from sizzle_pipelines.gates.vitals import FEATURE_VITALS
+from sizzle_pipelines.gates.validation import LARGEST, Expectation, Validation, between, from_schema, validate
 
 TOLERANCE_S = 1e-3
 MAX_FEATURE = 1e4
@@ -30,27 +31,38 @@ class GateError(SizzleError):
 @dataclass(frozen=True)
 class GateReport:
     gate: str
-    verdicts: Sequence[Verdict]
+    validations: Sequence[Validation]
     set_aside: dict[str, str] = field(default_factory=dict)  # The cause, by `video_id`.
     refusals: list[str] = field(default_factory=list)  # Why the whole batch may not pass.
 
     @classmethod
-    def of(cls, gate: str, verdicts: Sequence[Verdict]) -> "GateReport":
+    def of(cls, gate: str, validations: Sequence[Validation]) -> "GateReport":
         set_aside = {
-            key: f"It failed the {gate} gate, which expects that in {verdict.name}, {rule}."
-            for verdict in reversed(verdicts)
-            for key, rule in verdict.rows.items()
+            key: f"It failed the {gate} gate, which expects that in {validation.name}, {rule}."
+            for validation in reversed(validations)
+            for key, rule in validation.rows.items()
         }
-        refusals = [f"in {verdict.name}, {rule}" for verdict in verdicts for rule in verdict.whole]
-        return cls(gate, verdicts, set_aside, refusals)
+        refusals = [f"in {validation.name}, {rule}" for validation in validations for rule in validation.whole]
+        return cls(gate, validations, set_aside, refusals)
 
     @property
     def passed(self) -> bool:
         return not self.set_aside and not self.refusals
 
     def write_docs(self, store: Store, folder: str = "latest") -> None:
-        for verdict in self.verdicts:
-            verdict.write_page(store, folder)
+        for validation in self.validations:
+            validation.write_page(store, folder)
+
+    def enforce(self, store: Store, run_id: str) -> None:
+        """Keep its pages, and raise GateError if it refuses the whole batch."""
+        self.write_docs(store)
+        if not self.passed:
+            self.write_docs(store, run_id)
+        if self.refusals:
+            raise GateError(
+                f"A batch of videos failed the {self.gate} gate, which expects that {'; '.join(self.refusals)}. "
+                f"It was not published. See {store.uri_of(f'{DATA_DOCS}/{run_id}')}."
+            )
 
 
 def _not_empty() -> Expectation:
@@ -80,8 +92,8 @@ def _with_times(rows: pa.Table, videos: pa.Table, key: str) -> tuple[pa.Table, l
     ]
 
 
-def _check_schema(name: str, table: pa.Table, schema: pa.Schema) -> Verdict | None:
-    """A verdict if the columns or their types differ from the schema's."""
+def _check_schema(name: str, table: pa.Table, schema: pa.Schema) -> Validation | None:
+    """A validation if the columns or their types differ from the schema's."""
     found, wanted = ([f"{column.name}: {column.type}" for column in each] for each in (table.schema, schema))
     if found == wanted:
         return None
@@ -107,9 +119,11 @@ def check_features(vitals: pa.Table) -> GateReport:
 
 def check_tables(tables: Mapping[str, pa.Table], clip_s: float, cue_spreads: Mapping[str, float]) -> GateReport:
     """A batch about to be published. `cue_spreads` is the range of the label-free scores of each video scored in it."""
-    if wrong := [verdict for name, rows in tables.items() if (verdict := _check_schema(name, rows, TABLES[name]))]:
+    if wrong := [
+        validation for name, rows in tables.items() if (validation := _check_schema(name, rows, TABLES[name]))
+    ]:
         return GateReport.of("tables", wrong)
-    videos, verdicts = tables["videos"], []
+    videos, validations = tables["videos"], []
     for name, rows in tables.items():
         rules = [*from_schema(TABLES[name]), _unique(TABLES[name].metadata[b"key"].decode().split())]
         if name == "videos":
@@ -119,13 +133,15 @@ def check_tables(tables: Mapping[str, pa.Table], clip_s: float, cue_spreads: Map
             rules += time_rules
         else:
             continue  # Whether a video may have no rows is a rule of `scores`.
-        verdicts.append(validate(name, rows, "video_id", rules))
+        validations.append(validate(name, rows, "video_id", rules))
     if cue_spreads:
-        verdicts.append(_check_scores(tables.get("clips", TABLES["clips"].empty_table()), videos, clip_s, cue_spreads))
-    return GateReport.of("tables", verdicts)
+        validations.append(
+            _check_scores(tables.get("clips", TABLES["clips"].empty_table()), videos, clip_s, cue_spreads)
+        )
+    return GateReport.of("tables", validations)
 
 
-def _check_scores(clips: pa.Table, videos: pa.Table, clip_s: float, cue_spreads: Mapping[str, float]) -> Verdict:
+def _check_scores(clips: pa.Table, videos: pa.Table, clip_s: float, cue_spreads: Mapping[str, float]) -> Validation:
     measures = [("score", "min"), ("score", "max"), ("clip_index", "count"), ("clip_index", "max")]
     scored = videos.filter(pc.field("video_id").isin(list(cue_spreads))).select(["video_id", "duration_s"])
     rows = scored.join(clips.group_by("video_id").aggregate(measures), "video_id")
@@ -146,16 +162,16 @@ def _check_scores(clips: pa.Table, videos: pa.Table, clip_s: float, cue_spreads:
 
 def check_labels(lake: Lake, labels: pa.Table) -> GateReport:
     """Raise GateError unless `labels`, the rows that training is about to use, are sound."""
-    if not (verdict := _check_schema("labels", labels, LABELS)):
+    if not (validation := _check_schema("labels", labels, LABELS)):
         videos = lake.read("videos", ["content_id", "duration_s"]).drop_null()
         rows, time_rules = _with_times(labels, videos, "content_id")
-        verdict = validate(
+        validation = validate(
             "labels", rows, "name", [_not_empty(), *from_schema(LABELS), _one_of("kind", KINDS), *time_rules]
         )
-    report = GateReport.of("labels", [verdict])
+    report = GateReport.of("labels", [validation])
     report.write_docs(lake.store)
     if not report.passed:
-        broken = [*verdict.whole, *(f"{rule} ({name})" for name, rule in list(verdict.rows.items())[:5])]
+        broken = [*validation.whole, *(f"{rule} ({name})" for name, rule in list(validation.rows.items())[:5])]
         page = lake.store.uri_of("data_docs/latest/labels.html")
         raise GateError(f"The labels failed their gate, which expects that {'; '.join(broken)}. See {page}.")
     return report

@@ -27,7 +27,7 @@ nav,img,footer,.navigation-panel,.modal{display:none}.fa-check-circle:before{con
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Validation:
     name: str
     result: Any  # Great Expectations' own.
     rows: dict[str, str]  # The first broken rule of each key that has a broken row.
@@ -68,7 +68,7 @@ def _batches() -> Any:
     return source.add_dataframe_asset("rows").add_batch_definition_whole_dataframe("batch")
 
 
-def validate(name: str, table: pa.Table, key: str, rules: Sequence[Expectation]) -> Verdict:
+def validate(name: str, table: pa.Table, key: str, rules: Sequence[Expectation]) -> Validation:
     """Check `table`, and blame broken rows on their value in column `key`."""
     columns = {}
     for field, values in zip(table.schema, table.columns, strict=True):
@@ -91,4 +91,4 @@ def validate(name: str, table: pa.Table, key: str, rules: Sequence[Expectation])
         if len(results) > 1 and not frame.index.isin(list(rows)).any():
             break
         frame = frame[~frame.index.isin(list(rows))]
-    return Verdict(name, results[0], rows, whole)
+    return Validation(name, results[0], rows, whole)

@@ -41,7 +41,7 @@ def _checked_deployment(args: argparse.Namespace) -> Deployment:
         raise UsageError("Dagster is not installed. In Sizzle's folder, run: pip install '.[dagster]'")
     import dagster as dg
 
-    from sizzle.lake.storage import canonical_uri
+    from sizzle.lake.location import canonical_uri
     from sizzle_pipelines.orchestration.definitions import build_definitions
 
     if args.timezone not in zoneinfo.available_timezones():

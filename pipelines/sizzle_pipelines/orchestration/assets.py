@@ -116,7 +116,8 @@ def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Resul
 
 
 def _described(lake: "Lake", record: dict[str, Any]) -> dict[str, Any]:
-    from sizzle_pipelines.run.record import COUNTS, RUNS
+    from sizzle.lake.layout import RUNS
+    from sizzle_pipelines.run.record import COUNTS
 
     return {name: record[name] for name in ("run_id", "command", *COUNTS, "decoded_s", "models")} | {
         "failures": record["failures"][:MOST_FAILURES_SHOWN],

@@ -10,8 +10,9 @@ from sizzle.labels.benchmarks import CLIP_S, BenchmarkSet, BenchmarkVideo
 from sizzle.labels.changes import merged
 from sizzle.labels.schema import label_table
 from sizzle.labels.store import change_labels
-from sizzle.lake.features import Spaces, Stamp, vectors
+from sizzle.lake.features import Stamp, vectors
 from sizzle.lake.ids import video_id_of
+from sizzle.lake.kinds import Spaces
 from sizzle.lake.lake import Lake
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import VIDEOS, Row

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from sizzle.cache import cache_root, digest
 from sizzle.errors import StorageError
-from sizzle.lake.storage import open_store
+from sizzle.lake.location import open_store
 from sizzle_pipelines.registry.address import Address
 from sizzle_pipelines.settings.training import TaskName
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sizzle.cache import cached_folder, digest
 from sizzle.errors import StorageError, UsageError
-from sizzle.lake.features import Spaces
+from sizzle.lake.kinds import Spaces
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, recorded_address
 from sizzle_pipelines.registry.catalogue import Version, read_catalogue

@@ -1,125 +1,174 @@
-"""Deciding what a run has to do, from the listing and the `videos` table alone."""
+"""Deciding what a run has to do, from the listing and the `videos` table."""
 
 import logging
 import time
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import cache
+from fnmatch import fnmatchcase
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sizzle.ingest.discovery import Listing, SourceFile, ToRead
+from sizzle.ingest.legacy_content import LegacyContent
+from sizzle.lake.ids import is_legacy_id
+from sizzle.lake.kinds import Spaces
 from sizzle.lake.schemas import USABLE_STATUSES, Row
-from sizzle_pipelines.run.sources import Listing, SourceFile, is_selected
+from sizzle_pipelines.run.state import Setback, Stored
 from sizzle_pipelines.run.versions import Versions
 from sizzle_pipelines.settings.run import SourceSettings
 
 log = logging.getLogger(__name__)
-MAX_NAMESAKES = 100
+MAX_SAME_SIZE_VIDEOS = 100
 MAX_SKEW_S = 86_400  # A date further ahead than this is from a wrong clock, and says nothing of a file's age.
-_COMPARED = [
-    "video_id",
-    "uri",
-    "status",
-    "size_bytes",
-    "source_version",
-    "features_version",
-    "scoring_version",
-    "retry",
-]
 
 
-@dataclass(frozen=True)
-class Namesake:
-    """A known video of the same size, which a new file may be under another name."""
+class KnownVideos:
+    """The `videos` table by id. Whole rows are slow to make, so they are made only for the videos that have work."""
 
-    row: Row
-    has_vanished: bool  # And the file is new, so this may be its earlier name.
+    _COMPARED = "video_id uri name status content_id size_bytes source_version features_version scoring_version retry"
 
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+        self.brief = {row["video_id"]: row for row in table.select(self._COMPARED.split()).to_pylist()}
+        self._places = dict(zip(self.brief, range(len(table)), strict=False))
 
-@dataclass(frozen=True)
-class Task:
-    """A file to be read."""
+    def whole(self, video_id: str) -> Row | None:
+        return self.table.slice(self._places[video_id], 1).to_pylist()[0] if video_id in self._places else None
 
-    file: SourceFile
-    previous: Row | None
-    namesakes: tuple[Namesake, ...] = ()
+    def present_uris(self) -> dict[str, str]:
+        return {video_id: row["uri"] for video_id, row in self.brief.items() if row["status"] != "deleted"}
+
+    def in_spaces(self, spaces: Spaces) -> pa.Table:
+        """The usable videos whose features are in these spaces."""
+        in_spaces = (pc.field("visual_space") == spaces.visual) & (pc.field("audio_space") == spaces.audio)
+        return self.table.filter(pc.field("status").isin(USABLE_STATUSES) & in_spaces)
 
 
 @dataclass
 class Plan:
-    to_read: list[Task] = field(default_factory=list)  # Newest first.
-    to_score: list[Row] = field(default_factory=list)  # Their features are in place.
-    to_defer: list[tuple[Task, str]] = field(default_factory=list)
-    to_prune: list[Row] = field(default_factory=list)
+    versions: Versions
+    known: KnownVideos
+    to_read: list[ToRead] = field(default_factory=list)  # Newest first.
+    to_score: list[Stored] = field(default_factory=list)
+    to_defer: list[tuple[ToRead, Setback]] = field(default_factory=list)
+    to_prune: list[str] = field(default_factory=list)  # By `video_id`, as are those whose files have
+    vanished: set[str] = field(default_factory=set)  # left their place, and may have been renamed.
     skipped: int = 0
     filtered: int = 0
     behind: int = 0  # They cannot be scored, as they have only other features.
 
+    def as_uris(self) -> dict[str, list[str]]:
+        return {
+            "process": [task.file.uri for task in self.to_read],
+            "score": [video.row["uri"] for video in self.to_score],
+            "defer": [task.file.uri for task, _ in self.to_defer],
+            "prune": [self.known.brief[video_id]["uri"] for video_id in self.to_prune],
+        }
 
-def is_unchanged(file: SourceFile, video: Row) -> bool:
-    return (video["source_version"], video["size_bytes"]) == (file.entry.version, file.entry.size_bytes)
 
+def plan_reading(plan: Plan, listing: Listing, legacy: LegacyContent, damaged: Collection[str]) -> set[str]:
+    """Fill in the files to read, defer and prune. Gives the ids of the listed videos that need no reading.
 
-def plan_run(
-    listing: Listing, videos: pa.Table, versions: Versions, *, scoring: bool, incomplete: Collection[str] = ()
-) -> Plan:
-    """`incomplete` names videos that are known to lack some of their features."""
-    settings, plan = versions.settings, Plan()
-    known = {row["video_id"]: row | {"index": index} for index, row in enumerate(videos.select(_COMPARED).to_pylist())}
-
-    @cache
-    def whole(index: int) -> Row:
-        return videos.slice(index, 1).to_pylist()[0]
-
-    vanished, by_version = defaultdict(list), defaultdict(list)
+    `damaged` names the videos whose features are not whole.
+    """
+    settings, known, current = plan.versions.settings.sources, plan.known.brief, set[str]()
+    by_size, by_version = defaultdict(list), defaultdict(list)
     for row in known.values():
-        row["has_vanished"] = bool(listing.missed(row["uri"]))
-        if row["has_vanished"] and row["status"] != "deleted":
-            vanished[row["size_bytes"]].append(row)
-        if row["features_version"]:
+        if row["status"] != "deleted" and row["video_id"] not in listing.files and listing.missed(row["uri"]):
+            plan.vanished.add(row["video_id"])
+    for row in sorted(known.values(), key=lambda row: row["video_id"] not in plan.vanished):
+        if row["content_id"]:
+            by_size[row["size_bytes"]].append(row)
             by_version[row["size_bytes"], row["source_version"]].append(row)
 
     for file in listing.files.values():
-        entry, previous = file.entry, known.get(file.video_id)
-        twins = by_version.get((entry.size_bytes, entry.version), [])
-        if not is_selected(file.name, settings.sources) or _is_too_old(file, previous, twins, settings.sources):
+        previous, twins = known.get(file.video_id), by_version.get((file.entry.size_bytes, file.entry.version), [])
+        is_known = bool(previous and file.is_as_in(previous) and not legacy.is_mistaken(previous))
+        may_be_renamed = not is_known and bool(twins) and twins[0]["video_id"] in plan.vanished
+        if not is_selected(file.name, settings) or (_is_too_old(file, previous, settings) and not may_be_renamed):
             plan.filtered += 1
-        elif previous and file.video_id not in incomplete and _needs_no_reading(file, previous, versions):
-            if scoring and previous["status"] != "failed" and not versions.has_settings_of(previous):
-                plan.to_score.append(whole(previous["index"]))
-            else:
-                plan.skipped += 1
+        elif previous and is_known and file.video_id not in damaged and _is_current(file, previous, plan.versions):
+            current.add(file.video_id)
         else:
-            # Where many files share a size, as uncompressed ones do, the version tells which one this was.
-            moved = [row for row in twins if row["has_vanished"]]
-            alike = moved[:MAX_NAMESAKES] or [*vanished.get(entry.size_bytes, [])[:MAX_NAMESAKES], *twins[-1:]]
-            is_new = _is_new(file, previous)
-            namesakes = (
-                Namesake(whole(row["index"]), is_new and row["has_vanished"]) for row in alike if row is not previous
+            # Where many files share a size, as uncompressed ones do, those that also share the version come first.
+            alike = [*twins[:MAX_SAME_SIZE_VIDEOS], *by_size.get(file.entry.size_bytes, [])[:MAX_SAME_SIZE_VIDEOS]]
+            content_id = previous["content_id"] if previous and is_known else None
+            task = ToRead(
+                file,
+                content_id or _legacy_id_by_etag(file, twins, legacy),
+                legacy.ids_by_hash(file.entry.size_bytes),
+                {row["video_id"]: row["content_id"] for row in alike if row is not previous},
+                has_row=bool(previous and previous["source_version"]),
             )
-            task = Task(file, previous and whole(previous["index"]), tuple(namesakes))
-            if why := _reason_to_wait(file, settings.sources):
-                plan.to_defer.append((task, why))
+            if why := _reason_to_wait(file, settings):
+                plan.to_defer.append((task, Setback(file.video_id, "deferred", why)))
             else:
                 plan.to_read.append(task)
     plan.to_read.sort(key=lambda task: task.file.entry.modified_at, reverse=True)
-    if settings.sources.prune:
-        gone = (row for rows in vanished.values() for row in rows)
-        plan.to_prune = [whole(row["index"]) for row in gone if _may_be_pruned(row, listing, settings.sources)]
-    return plan
+    if settings.prune:
+        plan.to_prune = _prunable(
+            [row for row in known.values() if row["video_id"] in plan.vanished], listing, settings
+        )
+    return current
 
 
-def _is_too_old(file: SourceFile, previous: Row | None, twins: list[Row], settings: SourceSettings) -> bool:
-    """`since` holds back neither a file that is owed another try nor a renamed one, which keeps its date."""
-    if not settings.since or file.entry.modified_at >= settings.since or (previous and previous["retry"]):
+def plan_scoring(plan: Plan, listed: Collection[str] | None, lost_media: Collection[str]) -> None:
+    """Fill in the videos to score from their stored features.
+
+    `score` takes every video of another model or other settings. A run takes only the `listed` ones, and leaves a
+    new champion to `score`. Both take any video that has lost rows, summaries or its reel.
+    """
+    versions, held = plan.versions, plan.known.in_spaces(plan.versions.spaces)
+    busy = {task.video_id for task in [*plan.to_read, *(task for task, _ in plan.to_defer)]} | plan.vanished
+
+    def is_due(video_id: str, version: str | None, model: str | None) -> bool:
+        if video_id in lost_media or (model and not version):
+            return video_id not in busy
+        return (
+            version != versions.scoring if listed is None else video_id in listed and not versions.has_settings(version)
+        )
+
+    columns = held.select(["video_id", "scoring_version", "model"]).to_pydict().values()
+    due = held.filter(pa.array(map(is_due, *columns), pa.bool_())).sort_by([("source_modified_at", "descending")])
+    plan.to_score = list(map(Stored, due.to_pylist()))
+    considered = set(held["video_id"].to_pylist() if listed is None else listed)
+    plan.skipped = len(considered.difference(due["video_id"].to_pylist()))
+    if listed is None and (
+        behind := len(plan.known.table.filter(pc.field("status").isin(USABLE_STATUSES))) - len(held)
+    ):
+        log.warning("%d videos have only other features. `sizzle run` on their sources makes these.", behind)
+        plan.behind = behind
+
+
+def is_selected(name: str, settings: SourceSettings) -> bool:
+    """Whether `include` and `exclude` let it through. Patterns ignore letter case."""
+
+    def matches(patterns: tuple[str, ...]) -> bool:
+        path = f"/{name}/".lower()
+        return any(fnmatchcase(path, f"*/{pattern.lower().removeprefix('./').strip('/')}/*") for pattern in patterns)
+
+    return (not settings.include or matches(settings.include)) and not (settings.exclude and matches(settings.exclude))
+
+
+def _is_too_old(file: SourceFile, previous: Row | None, settings: SourceSettings) -> bool:
+    """`since` does not hold back a file that is owed another try."""
+    return bool(settings.since and file.entry.modified_at < settings.since) and not (previous and previous["retry"])
+
+
+def _is_current(file: SourceFile, video: Row, versions: Versions) -> bool:
+    if video["retry"]:
         return False
-    return not (_is_new(file, previous) and any(row["has_vanished"] for row in twins))
+    if video["status"] == "failed":
+        return not versions.settings.sources.retry_failed
+    return video["status"] in USABLE_STATUSES and video["features_version"] == versions.features(file.sidecar)
 
 
-def _is_new(file: SourceFile, previous: Row | None) -> bool:
-    return not previous or previous["status"] not in USABLE_STATUSES or not is_unchanged(file, previous)
+def _legacy_id_by_etag(file: SourceFile, twins: list[Row], legacy: LegacyContent) -> str | None:
+    """An object of the same size and ETag is the same content, also where that was never hashed."""
+    same = (row for row in twins if is_legacy_id(row["content_id"]) and not legacy.is_mistaken(row))
+    return None if file.store.is_local else next((row["content_id"] for row in same), None)
 
 
 def _reason_to_wait(file: SourceFile, settings: SourceSettings) -> str | None:
@@ -130,28 +179,14 @@ def _reason_to_wait(file: SourceFile, settings: SourceSettings) -> str | None:
     return None
 
 
-def _may_be_pruned(video: Row, listing: Listing, settings: SourceSettings) -> bool:
-    return all(
-        source not in listing.empty_sources and is_selected(name, settings)
-        for source, name in listing.missed(video["uri"])
-    )
-
-
-def _needs_no_reading(file: SourceFile, video: Row, versions: Versions) -> bool:
-    if not is_unchanged(file, video) or video["retry"]:
-        return False
-    if video["status"] == "failed":
-        return not versions.settings.sources.retry_failed
-    return video["status"] in USABLE_STATUSES and video["features_version"] == versions.features(file.sidecar)
-
-
-def plan_scoring(videos: pa.Table, versions: Versions) -> Plan:
-    """Every video whose features are in the lake's spaces and whose rows are of another model or other settings."""
-    usable = videos.filter(pc.field("status").isin(USABLE_STATUSES))
-    spaces = versions.spaces
-    held = usable.filter((pc.field("visual_space") == spaces.visual) & (pc.field("audio_space") == spaces.audio))
-    if behind := len(usable) - len(held):
-        log.warning("%d videos have only other features. `sizzle run` on their sources makes these.", behind)
-    stale = held.filter(pc.field("scoring_version").is_null() | (pc.field("scoring_version") != versions.scoring))
-    to_score = stale.sort_by([("source_modified_at", "descending")]).to_pylist()
-    return Plan(to_score=to_score, skipped=len(held) - len(stale), behind=behind)
+def _prunable(vanished: list[Row], listing: Listing, settings: SourceSettings) -> list[str]:
+    prunable, empty_places = [], set[str]()
+    for row in vanished:
+        sources = listing.missed(row["uri"])
+        if all(is_selected(name, settings) for _, name in sources):
+            empty = {place for source, name in sources if (place := listing.empty_place(source, name))}
+            empty_places |= empty
+            prunable += [] if empty else [row["video_id"]]
+    for place in sorted(empty_places)[:10]:
+        log.warning("%s holds no video, as if unmounted, so its rows stay. To prune them, remove the folder.", place)
+    return prunable

@@ -1,44 +1,41 @@
-"""Media time done, speed and time left, on standard error."""
+"""How far a run has come, on standard error: a bar on a terminal, and a line now and then in a log file."""
 
 import logging
 import sys
 import time
+from collections.abc import Iterable, Iterator
+
+from sizzle.timeline import clock
+from sizzle_pipelines.run.state import Event, Expected, Finished, Setback, WindowDone
 
 log = logging.getLogger(__name__)
 LOG_EVERY_S = 30.0
 
 
-def clock(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+def with_progress(events: Iterable[Event], videos: int) -> Iterator[Event]:
+    from rich.console import Console
+    from rich.progress import Progress
 
-
-class Progress:
-    """A terminal gets one line that is rewritten, and a log file a line now and then."""
-
-    def __init__(self, videos: int) -> None:
-        self._videos, self._videos_known, self._videos_done = videos, 0, 0
-        self._known_s = self._done_s = 0.0
-        self._started_at = self._shown_at = time.monotonic()
-
-    def expect(self, videos: int, media_s: float) -> None:
-        """These have been probed. The others are taken to be like them."""
-        self._videos_known += videos
-        self._known_s += media_s
-
-    def advance(self, videos: int, media_s: float) -> None:
-        self._videos_done += videos
-        self._done_s += media_s
-        now, is_over = time.monotonic(), self._videos_done >= self._videos
-        if sys.stderr.isatty():
-            print(f"\x1b[K{self._line(now)}", end="\n" if is_over else "\r", file=sys.stderr, flush=True)
-        elif now - self._shown_at > LOG_EVERY_S or (is_over and videos):
-            self._shown_at = now
-            log.info("%s", self._line(now))
-
-    def _line(self, now: float) -> str:
-        total_s = max(self._known_s * self._videos / max(self._videos_known, 1), self._done_s)
-        speed = self._done_s / max(now - self._started_at, 1e-3)
-        left = f", {clock((total_s - self._done_s) / speed)} left" if speed and self._videos_done < self._videos else ""
-        media = f"{clock(self._done_s)} of {clock(total_s)} of media at {speed:.1f}× real time"
-        return f"{min(self._videos_done, self._videos)} of {self._videos} videos, {media}{left}"
+    videos_done, videos_probed, probed_s, done_s = 0, 0, 0.0, 0.0
+    started_at = logged_at = time.monotonic()
+    with Progress(console=Console(stderr=True), disable=not sys.stderr.isatty(), redirect_stdout=False) as bar:
+        task = bar.add_task("Starting", total=None)
+        for event in events:
+            if isinstance(event, Expected):
+                videos_probed, probed_s = videos_probed + event.videos, probed_s + event.media_s
+            done_s += event.length_s if isinstance(event, WindowDone) else 0
+            videos_done += (is_outcome := isinstance(event, Finished | Setback))
+            line, now = f"{videos_done} of {videos} videos", time.monotonic()
+            total_s = max(probed_s * videos / max(videos_probed, 1), done_s)  # The others are taken to be like these.
+            if done_s:
+                line += (
+                    f", {clock(done_s)} of {clock(total_s)} of media at {done_s / (now - started_at):.1f}× real time"
+                )
+            is_by_media = bool(total_s) and videos_done < videos
+            bar.update(
+                task, description=line, completed=done_s / total_s if is_by_media else videos_done / videos, total=1
+            )
+            if bar.disable and (now - logged_at > LOG_EVERY_S or (is_outcome and videos_done == videos)):
+                logged_at = now
+                log.info("%s", line)
+            yield event

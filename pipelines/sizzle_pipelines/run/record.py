@@ -3,7 +3,6 @@
 import json
 import logging
 import platform
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -13,15 +12,16 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from sizzle.lake.storage import Store
-from sizzle_pipelines.run.results import Result, Setback
+from sizzle.lake.ids import new_run_id
+from sizzle.lake.layout import RUNS, is_own
+from sizzle.lake.schemas import Row
+from sizzle.lake.storage import Store, without_credentials
+from sizzle_pipelines.run.state import Cost, Setback, WindowDone
 
 log = logging.getLogger(__name__)
-RUNS = "runs"
 COUNTS = ("processed", "skipped", "failed", "deferred", "remaining", "partial", "pruned")
 MAX_FAILURES_LISTED = 1000
 _PACKAGES = ("sizzle", "ray", "av", "onnxruntime", "torch", "pyarrow", "great-expectations")
-_CREDENTIALS = re.compile(r"(?<=://)[^/@\s\"]+@")
 
 
 @dataclass
@@ -55,6 +55,7 @@ class RunRecord:
     versions: dict[str, str] = field(
         default_factory=lambda: {name: version(name) for name in _PACKAGES} | {"python": platform.python_version()}
     )
+    _began_s: float = field(default_factory=time.monotonic, repr=False)
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -64,34 +65,45 @@ class RunRecord:
         finally:
             self.wall_s[stage] = round(self.wall_s.get(stage, 0) + time.monotonic() - started, 3)
 
-    def note_work(self, result: Result) -> None:
-        self.decoded_s += result.decoded_s
-        for stage, cpu_s in result.cpu_s.items():
-            self.worker_cpu_s[stage] = round(self.worker_cpu_s.get(stage, 0) + cpu_s, 3)
-        for stage, node in result.nodes.items():
-            self.pieces_by_node.setdefault(stage, Counter())[node] += 1
+    def is_out_of_time(self) -> bool:
+        limit_s = self.settings["max_runtime"]
+        return limit_s is not None and time.monotonic() - self._began_s >= limit_s
 
-    def count(self, uri: str, setback: Setback | None, *, is_partial: bool) -> None:
+    def add_work(self, work: Cost | WindowDone) -> None:
+        if isinstance(work, WindowDone):
+            self.decoded_s += work.length_s
+            return
+        self.worker_cpu_s[work.stage] = round(self.worker_cpu_s.get(work.stage, 0) + work.cpu_s, 3)
+        if work.node:
+            self.pieces_by_node.setdefault(work.stage, Counter())[work.node] += 1
+
+    def count(self, video: Row, setback: Setback | None) -> None:
         self.remaining -= 1
         if not setback:
             self.processed += 1
-            self.partial += is_partial
+            self.partial += video["status"] == "partial"
             return
-        status = "deferred" if setback.cause == "deferred" else "failed"
-        setattr(self, status, getattr(self, status) + 1)
-        if getattr(self, status) <= MAX_FAILURES_LISTED:  # Of each kind, so that deferrals crowd out no failure.
-            self.failures.append({"uri": uri, "status": status, "error": setback.message})
-            if status == "failed":
-                log.warning("Failed: %s: %s", uri, setback.message)
+        setattr(self, setback.status, count := getattr(self, setback.status) + 1)
+        if count <= MAX_FAILURES_LISTED:  # Of each kind, so that deferrals crowd out no failure.
+            self.failures.append({"uri": video["uri"], "status": setback.status, "error": setback.message})
+            if setback.status == "failed":
+                log.warning("Failed: %s: %s", video["uri"], setback.message)
 
     def as_json(self) -> dict[str, Any]:
-        return json.loads(_CREDENTIALS.sub("", json.dumps(vars(self), default=str)))
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return json.loads(without_credentials(json.dumps(public, default=str)))
 
     def save(self, store: Store) -> None:
         store.write(f"{RUNS}/{self.run_id}.json", json.dumps(self.as_json(), indent=1).encode())
 
 
 def recent_runs(store: Store, count: int) -> list[dict[str, Any]]:
-    """Newest first."""
-    paths = sorted((entry.path for entry in store.list(RUNS) if entry.path.endswith(".json")), reverse=True)
-    return [json.loads(store.read(path)) for path in paths[:count]]
+    """Newest first. A run that is dated after now had a wrong clock, and comes last."""
+    now, records = f"{RUNS}/{new_run_id()}", list[dict[str, Any]]()
+    paths = [entry.path for entry in store.list(RUNS) if is_own(entry.path)]
+    for path in sorted(paths, key=lambda path: (path < now, path), reverse=True)[:count]:
+        try:
+            records.append(json.loads(without_credentials(store.read(path).decode())))
+        except ValueError:
+            log.warning("The run record %s is damaged. Nothing needs it, so remove it.", store.uri_of(path))
+    return records

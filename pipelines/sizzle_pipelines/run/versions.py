@@ -6,11 +6,10 @@ from pathlib import Path
 
 from sizzle.cache import digest
 from sizzle.errors import UsageError
-from sizzle.lake.features import Spaces
+from sizzle.lake.kinds import Spaces
 from sizzle.lake.lake import Lake
-from sizzle.lake.schemas import Row
 from sizzle.lake.storage import Entry
-from sizzle.spaces import spaces_of
+from sizzle.makers import Method
 from sizzle_pipelines.registry.models import LABEL_FREE, ResolvedModel, resolve
 from sizzle_pipelines.settings.groups import EXTRACTION, SCORING, Settings
 from sizzle_pipelines.settings.unused import warn_of_unused_in_run
@@ -24,6 +23,10 @@ class Versions:
     spaces: Spaces
     model: ResolvedModel | None = None
     saliency_model: ResolvedModel | None = None
+
+    @property
+    def method(self) -> Method:
+        return method_of(self.settings)
 
     @cached_property
     def _features(self) -> str:
@@ -56,8 +59,12 @@ class Versions:
         """Of the highlight model and the saliency model, fetched if need be."""
         return [model.folder if model else None for model in (self.model, self.saliency_model)]
 
-    def has_settings_of(self, video: Row) -> bool:
-        return (video["scoring_version"] or "").partition("-")[0] == self.scoring.partition("-")[0]
+    def has_settings(self, scoring_version: str | None) -> bool:
+        return (scoring_version or "").partition("-")[0] == self.scoring.partition("-")[0]
+
+
+def method_of(settings: Settings) -> Method:
+    return Method(settings.features, settings.speed, settings.words)
 
 
 def check_prompts(settings: Settings) -> None:
@@ -67,7 +74,7 @@ def check_prompts(settings: Settings) -> None:
 
 def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
     """Resolves the models, and refuses one that was trained on other features."""
-    spaces = lake.spaces if command == "score" else spaces_of(settings.features, settings.words)
+    spaces = lake.spaces if command == "score" else method_of(settings).spaces
     if command == "extract":
         warn_of_unused_in_run(settings, command, None)
         return Versions(settings, spaces)

@@ -11,7 +11,7 @@ from sizzle.errors import UsageError
 from sizzle_pipelines.settings.groups import EXTRACTION, REMEMBERED, Origin, Settings, keys_of
 
 if TYPE_CHECKING:
-    from sizzle.lake.features import Spaces
+    from sizzle.lake.kinds import Spaces
     from sizzle.lake.lake import Lake, Record
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
 from sizzle.labels.videos import LabelledVideo
-from sizzle.lake.features import KINDS, FeatureStore
+from sizzle.lake.features import FeatureStore
+from sizzle.lake.kinds import KINDS
 from sizzle_pipelines.settings.groups import Settings
 
 if TYPE_CHECKING:

@@ -14,7 +14,8 @@ from sizzle.highlights.model import HighlightModel
 from sizzle.highlights.workers import Workers
 from sizzle.labels.targets import clip_targets
 from sizzle.labels.videos import LabelledVideo
-from sizzle.lake.features import KINDS, Kind, VideoFeatures
+from sizzle.lake.features import VideoFeatures
+from sizzle.lake.kinds import KINDS, Kind
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.cluster.session import cluster_address, ray_session
 from sizzle_pipelines.registry.models import LABEL_FREE, spaces_for

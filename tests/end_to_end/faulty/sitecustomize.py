@@ -10,6 +10,8 @@ import time
 def _on_open(event, arguments):
     if event == "open" and "ray.data" in sys.modules and sys.argv[0].endswith("default_worker.py"):
         if str(arguments[0]).endswith("crashes.mp4"):
+            signal.raise_signal(signal.SIGSEGV)
+        if str(arguments[0]).endswith("killed.mp4"):
             os.kill(os.getpid(), signal.SIGKILL)
         if str(arguments[0]).endswith("hangs.mp4"):
             time.sleep(3600)

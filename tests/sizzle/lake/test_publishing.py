@@ -9,7 +9,7 @@ import pytest
 from sizzle.errors import LakeBusyError, UsageError
 from sizzle.lake.ids import video_id_of
 from sizzle.lake.lake import Lake
-from sizzle.lake.lock import LEASE
+from sizzle.lake.layout import LEASE
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import CLIPS, VIDEOS
 

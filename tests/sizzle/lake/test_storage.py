@@ -7,7 +7,7 @@ import pytest
 from tests.servers import free_port
 
 from sizzle.errors import OutageError, StorageError, UnavailableError, UsageError
-from sizzle.lake.storage import open_store
+from sizzle.lake.location import open_store
 
 
 def test_files_are_listed_read_and_deleted(place):

@@ -17,7 +17,7 @@ from tests.playback import play
 from tests.scored_lake import publish, scored, video_row
 
 from sizzle.export.export import file_name
-from sizzle.lake.storage import open_store
+from sizzle.lake.location import open_store
 
 NAME = '=1+1 <b>&"x".mp4'
 SAID = '@SUM(A1) <i>Zoë</i> &amp; "so", -->\n\n00:01.000 --> 00:02.000'

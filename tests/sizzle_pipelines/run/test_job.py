@@ -2,15 +2,15 @@ import shutil
 
 import av
 import pytest
+from tests.jobs import CUES, counts
 from tests.lakes import QUICK, contents, query, table_files, videos
 from tests.media import write_scene
-from tests.sizzle_pipelines.run.helpers import CUES, counts
 
 from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake
 from sizzle_pipelines import api
 from sizzle_pipelines.cli.main import main
-from sizzle_pipelines.run.ledger import Ledger
+from sizzle_pipelines.run.publish import Batches
 
 
 def test_only_new_and_changed_files_are_processed_and_leave_no_old_rows(job):
@@ -93,10 +93,10 @@ def test_a_new_encoder_setting_supersedes_features_and_clean_removes_them(job):
 def test_a_long_run_publishes_as_it_goes(job, monkeypatch):
     for name in "ab":
         write_scene(job.source / f"{name}.mp4", 1, audio=None, seed=ord(name))
-    seen, add = [], Ledger.add
-    monkeypatch.setattr(Ledger, "add", lambda *given: (add(*given), seen.append(len(videos(job.lake)))))
+    seen, add = [], Batches.add
+    monkeypatch.setattr(Batches, "add", lambda *given: (add(*given), seen.append(len(videos(job.lake)))))
     job.run(publish_every=0)
-    assert 1 in seen and seen[-1] == 2
+    assert seen == [0, 1] and len(videos(job.lake)) == 2
 
 
 def test_the_run_record_holds_no_credentials(job):

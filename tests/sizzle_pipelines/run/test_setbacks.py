@@ -1,4 +1,5 @@
 import errno
+import io
 import json
 import os
 import shutil
@@ -6,20 +7,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from tests.jobs import age, counts
 from tests.lakes import contents, table_files, videos
 from tests.media import write_scene
-from tests.sizzle_pipelines.run.helpers import age, counts
 
 from sizzle.encoders import resnet18
 from sizzle.errors import SizzleError, StorageError
+from sizzle.ingest import rendering
+from sizzle.ingest.staging import Staging
 from sizzle.lake.lake import Lake
 from sizzle.lake.local import LocalStore
 from sizzle.scoring import Scorer
 from sizzle_pipelines import api
 from sizzle_pipelines.gates.checks import GateError
-from sizzle_pipelines.run import dataflow, probing, rendering
 from sizzle_pipelines.run import record as run_record
-from sizzle_pipelines.run.staging import Staging
+from sizzle_pipelines.run.executor import InProcess
 
 
 def test_a_bad_file_is_not_retried_until_asked_but_a_storage_error_is(job, monkeypatch):
@@ -43,11 +45,11 @@ def test_young_and_changing_files_are_deferred_and_keep_their_old_rows(job, monk
     path = write_scene(job.source / "a.mp4", audio=None)
     assert counts(job.run(min_age="10m")) == {"deferred": 1} and videos(job.lake)["a.mp4"]["status"] == "deferred"
     job.run()
-    highlights, pool = contents(job.lake)["highlights"], resnet18.ENCODER.pool
-    age(path, 1)
+    highlights, prepare = contents(job.lake)["highlights"], resnet18.ENCODER.prepare
+    write_scene(path, audio=None, seed=1)
     with monkeypatch.context() as patch:
         patch.setattr(
-            resnet18, "ENCODER", replace(resnet18.ENCODER, pool=lambda *given: (age(path, 1), pool(*given))[1])
+            resnet18, "ENCODER", replace(resnet18.ENCODER, prepare=lambda window: (age(path, 1), prepare(window))[1])
         )
         assert counts(job.run()) == {"deferred": 1}
     assert contents(job.lake)["highlights"] == highlights != []
@@ -108,11 +110,14 @@ def test_missing_weights_stop_the_run_before_any_work_and_are_not_remembered(job
 def test_a_disk_error_in_the_first_read_is_tried_again(job, monkeypatch):
     write_scene(job.source / "a.mp4", 1, audio=None)
 
-    def failing(*_):
-        raise OSError(errno.EIO, os.strerror(errno.EIO))
+    class Failing(io.FileIO):
+        def read(self, size):
+            if size > 1 << 20:  # As hashing reads.
+                raise OSError(errno.EIO, os.strerror(errno.EIO))
+            return super().read(size)
 
     with monkeypatch.context() as patch:
-        patch.setattr(probing, "content_id_of", failing)
+        patch.setattr(LocalStore, "open", lambda store, entry: Failing(store.uri_of(entry.path)))
         assert counts(job.run()) == {"failed": 1}
     assert counts(job.run()) == {"processed": 1}
 
@@ -176,6 +181,6 @@ def test_deferred_videos_crowd_no_failure_out_of_the_record(job, monkeypatch):
 
 def test_a_video_whose_answer_is_lost_is_finished_in_the_same_run(job, monkeypatch):
     write_scene(job.source / "a.mp4", audio=None)
-    stream, kept = dataflow.stream, iter([0, 1])
-    monkeypatch.setattr(dataflow, "stream", lambda *given: list(stream(*given))[: next(kept)])
+    extract = InProcess.extract
+    monkeypatch.setattr(InProcess, "extract", lambda *given: list(extract(*given))[:0])
     assert counts(job.run()) == {"processed": 1} and len(job.decoded) == 1

@@ -2,9 +2,9 @@ import os
 import shutil
 
 import pytest
+from tests.jobs import CUES, age, counts
 from tests.lakes import QUICK, contents, query, videos
 from tests.media import write_scene
-from tests.sizzle_pipelines.run.helpers import CUES, age, counts
 
 from sizzle.errors import StorageError, UsageError
 from sizzle.lake.lake import Lake
@@ -133,17 +133,6 @@ def test_another_lake_in_the_source_is_passed_over(job):
     api.run(job.source, lake=job.source / "other", **QUICK)
     write_scene(job.source / "other/reels/a.mp4", 1, audio=None)
     assert job.run(dry_run=True).planned["process"] == []
-
-
-def test_only_an_unreadable_place_that_could_hold_videos_stops_pruning(job):
-    for name in "ab":
-        write_scene(job.source / f"{name}.mp4", 1, audio=None)
-    job.run()
-    (job.source / "b.mp4").unlink()
-    (job.source / "lost+found").symlink_to("nowhere")
-    assert len(job.run(dry_run=True, prune=True).planned["prune"]) == 1
-    (job.source / "disk").symlink_to("nowhere")
-    assert job.run(dry_run=True, prune=True).planned["prune"] == []
 
 
 def test_no_source_or_one_whose_name_is_not_utf8_is_refused(job):

@@ -2,83 +2,25 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from sizzle.errors import StorageError, UnavailableError, UsageError
 from sizzle.lake.ids import video_id_of
-from sizzle.lake.storage import Entry, Store, canonical_uri, open_store
+from sizzle.lake.location import canonical_uri, open_store
+from sizzle.lake.schemas import Row
+from sizzle.lake.storage import PATIENCE_S, Entry, Store
+from sizzle.text.settings import SpeechSettings
 from sizzle.text.subtitles import SUBTITLE_SUFFIXES, choose_sidecar
-from sizzle_pipelines.settings.groups import Settings
-from sizzle_pipelines.settings.run import SourceSettings
 
 log = logging.getLogger(__name__)
 
-MEDIA_SUFFIXES = frozenset(
-    [
-        "3g2",
-        "3gp",
-        "asf",
-        "avi",
-        "divx",
-        "dv",
-        "f4v",
-        "flv",
-        "h264",
-        "h265",
-        "hevc",
-        "ivf",
-        "m2t",
-        "m2ts",
-        "m2v",
-        "m4v",
-        "mkv",
-        "mod",
-        "mov",
-        "mp4",
-        "mpe",
-        "mpeg",
-        "mpg",
-        "mts",
-        "mxf",
-        "nut",
-        "ogm",
-        "ogv",
-        "qt",
-        "rm",
-        "rmvb",
-        "tod",
-        "ts",
-        "vob",
-        "webm",
-        "wmv",
-        "wtv",
-        "y4m",
-        "aac",
-        "ac3",
-        "aif",
-        "aifc",
-        "aiff",
-        "amr",
-        "caf",
-        "eac3",
-        "flac",
-        "m4a",
-        "m4b",
-        "mka",
-        "mp2",
-        "mp3",
-        "oga",
-        "ogg",
-        "opus",
-        "w64",
-        "wav",
-        "weba",
-        "wma",
-    ]
-)
+_VIDEO_SUFFIXES = """3g2 3gp asf avi divx dv f4v flv h264 h265 hevc ivf m2t m2ts m2v m4v mkv mod mov mp4 mpe mpeg mpg
+    mts mxf nut ogm ogv qt rm rmvb tod ts vob webm wmv wtv y4m"""
+_AUDIO_SUFFIXES = "aac ac3 aif aifc aiff amr caf eac3 flac m4a m4b mka mp2 mp3 oga ogg opus w64 wav weba wma"
+MEDIA_SUFFIXES = frozenset(f"{_VIDEO_SUFFIXES} {_AUDIO_SUFFIXES}".split())
 _OTHER_KINDS = {
     **dict.fromkeys(("lrv", "lrf", "thm"), "camera proxies"),
     **dict.fromkeys(("jpg", "jpeg", "png", "gif", "heic", "webp", "tif", "tiff", "dng", "bmp"), "photos"),
@@ -103,60 +45,96 @@ class SourceFile:
     def name(self) -> str:
         return self.entry.path
 
+    def is_as_in(self, video: Row) -> bool:
+        """Whether it is the version of the file that a row of `videos` was made from."""
+        return (video["source_version"], video["size_bytes"]) == (self.entry.version, self.entry.size_bytes)
+
     def require_unchanged(self) -> None:
         now = self.store.stat(self.entry.path)
         if not now or (now.version, now.size_bytes) != (self.entry.version, self.entry.size_bytes):
             raise UnavailableError("The file changed while it was read.")
 
 
+@dataclass(frozen=True)
+class ToRead:
+    """A file that is new, changed or owed another try, with what the lake knows that bears on it."""
+
+    file: SourceFile
+    content_id: str | None = None  # If it is known without reading the file.
+    legacy_ids: Mapping[str, str] = field(default_factory=dict)  # See `LegacyContent.ids_by_hash`.
+    same_size_videos: Mapping[str, str] = field(default_factory=dict)  # Their `content_id`, by `video_id`.
+    has_row: bool = False
+
+    @property
+    def video_id(self) -> str:
+        return self.file.video_id
+
+
 @dataclass
 class Listing:
     files: dict[str, SourceFile] = field(default_factory=dict)  # By `video_id`, before any filter of the settings.
     uris: set[str] = field(default_factory=set)  # Of every file, since one that is passed over may have been named.
-    whole_sources: list[Store] = field(default_factory=list)  # Folders that were listed in full.
-    empty_sources: set[str] = field(default_factory=set)  # Those that hold no video, as an unmounted disk would.
+    folder_sources: list[Store] = field(default_factory=list)  # The sources that are not single files.
+    unreadable: list[str] = field(default_factory=list)  # Folders and links that could not be followed.
     passed_over: Counter[str] = field(default_factory=Counter)  # How many other files, by kind.
 
-    def missed(self, uri: str) -> list[tuple[str, str]]:
+    def missed(self, uri: str) -> list[tuple[Store, str]]:
         """The sources that would have listed this file if it were there, each with the name that it had in them."""
-        if uri in self.uris:
+        if uri in self.uris or any(f"{uri}/".startswith(f"{place}/") for place in self.unreadable):
             return []
-        names = ((store.uri, uri.removeprefix(store.uri_of(""))) for store in self.whole_sources)
-        return [(source, name) for source, name in names if name != uri and not _is_hidden(name)]
+        names = ((store, uri.removeprefix(store.uri_of(""))) for store in self.folder_sources)
+        return [(store, name) for store, name in names if name != uri and not _is_hidden(name)]
+
+    def empty_place(self, source: Store, name: str) -> str | None:
+        """Where a missed file was, if that is still there but holds no video, as an unmounted disk would be."""
+        place = source.uri
+        if source.is_local:
+            place = str(next(folder for folder in Path(source.uri_of(name)).parents if folder.is_dir()))
+        return None if place in self._folders_with_videos else place
+
+    @cached_property
+    def _folders_with_videos(self) -> set[str]:
+        folders: set[str] = set()
+        for file in self.files.values():
+            folder = file.uri
+            while (folder := folder.rpartition("/")[0]) and folder not in folders:
+                folders.add(folder)
+        return folders
 
 
-def list_sources(sources: Iterable[str | Path], lake_uri: str | None, settings: Settings) -> Listing:
+def list_sources(
+    sources: Iterable[str | Path], lake_uri: str | None, speech: SpeechSettings, patience_s: float = PATIENCE_S
+) -> Listing:
     listing = Listing()
     for uri in dict.fromkeys(map(canonical_uri, sources)):
         if f"{uri}/".startswith(f"{lake_uri}/"):
             raise UsageError(f"The source {uri} is the lake or lies in it. Give the lake a folder of its own.")
         if not _is_utf8(uri):
             raise UsageError(f"The name of the source {uri!a} is not UTF-8. Rename it.")
-        store, entries, only = _open(uri, settings.storage.storage_patience, errors := list[str]())
-        errors = [error for error in errors if not _is_hidden(error.partition(uri)[2].rpartition(":")[0])]
-        found = list(_videos(store, entries, only, f"{lake_uri}/", listing.passed_over, settings))
-        if errors and not entries:
-            raise StorageError(errors[0])
-        for error in errors[:10]:
-            log.warning("%s Nothing of this source is pruned.", error)
+        store, entries, only = _open(uri, patience_s, errors := dict[str, str]())
+        if "." in errors:
+            raise StorageError(errors["."])
+        for message in [message for path, message in errors.items() if not _is_hidden(path)][:10]:
+            log.warning("%s Videos that were there keep their rows.", message)
+        found = list(_videos(store, entries, only, f"{lake_uri}/", listing.passed_over, speech))
         if not found:
             log.warning("%s holds no video.", uri)
-            listing.empty_sources.add(store.uri)
-        if not errors and not only:
-            listing.whole_sources.append(store)
+        if not only:
+            listing.folder_sources.append(store)
+        listing.unreadable += map(store.uri_of, errors)
         listing.uris.update(store.uri_of(entry.path) for entry in entries)
         for file in found:
             listing.files.setdefault(file.video_id, file)
     return listing
 
 
-def _open(uri: str, patience_s: float, errors: list[str]) -> tuple[Store, list[Entry], str | None]:
+def _open(uri: str, patience_s: float, errors: dict[str, str]) -> tuple[Store, list[Entry], str | None]:
     """A folder's store and files. For a single file: its folder's store, the files named like it, and its name."""
     store = open_store(uri, patience_s)
     if store.is_local and not Path(uri).exists():
         raise StorageError(f"The source {uri} does not exist.")
     if not (store.is_local and Path(uri).is_file()):
-        entries = list(store.list(on_error=errors.append))
+        entries = list(store.list(on_error=errors.__setitem__))
         if entries or store.is_local or uri.count("/") == 2:
             return store, entries, None
     folder, _, name = uri.rpartition("/")
@@ -166,7 +144,7 @@ def _open(uri: str, patience_s: float, errors: list[str]) -> tuple[Store, list[E
 
 
 def _videos(
-    store: Store, entries: list[Entry], only: str | None, lake: str, passed_over: Counter[str], settings: Settings
+    store: Store, entries: list[Entry], only: str | None, lake: str, passed_over: Counter[str], speech: SpeechSettings
 ) -> Iterator[SourceFile]:
     marks = (entry.path for entry in entries if entry.path.endswith(f"/{_LAKE_MARK}"))
     lakes = (lake, *(store.uri_of(path.removesuffix(_LAKE_MARK)) for path in marks))
@@ -195,7 +173,7 @@ def _videos(
             videos.append(entry)
     for entry in videos:
         near = subtitles.get(_stem(entry.path))
-        sidecar = near.get(choose_sidecar(entry.path, near, settings.words) or "") if near else None
+        sidecar = near.get(choose_sidecar(entry.path, near, speech) or "") if near else None
         yield SourceFile(video_id_of(store.uri_of(entry.path)), store, entry, sidecar)
 
 
@@ -211,13 +189,3 @@ def _is_hidden(path: str) -> bool:
 
 def _is_utf8(path: str) -> bool:
     return path.isascii() or path.encode(errors="replace").decode() == path
-
-
-def is_selected(name: str, settings: SourceSettings) -> bool:
-    """Whether `include` and `exclude` let it through. Patterns ignore letter case."""
-
-    def matches(patterns: tuple[str, ...]) -> bool:
-        path = f"/{name}/".lower()
-        return any(fnmatchcase(path, f"*/{pattern.lower().removeprefix('./').strip('/')}/*") for pattern in patterns)
-
-    return (not settings.include or matches(settings.include)) and not (settings.exclude and matches(settings.exclude))

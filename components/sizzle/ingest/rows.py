@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from sizzle.ingest.discovery import SourceFile
 from sizzle.lake.ids import highlight_id_of
 from sizzle.lake.schemas import TABLES, VIDEOS, Row
-from sizzle_pipelines.run.sources import SourceFile
 
 if TYPE_CHECKING:
     from sizzle.scoring import Moments

@@ -34,3 +34,8 @@ def feature_vitals(video_id: str, features: VideoFeatures) -> list[Row]:
             measured = (video_id, kind, len(values), expected_rows, finite.size - int(finite.sum()), float(largest))
             vitals.append(dict(zip(FEATURE_VITALS.names, measured, strict=True)))
     return vitals
+
+
+def are_plausible(vitals: list[Row]) -> bool:
+    """Whether the features can be scored at all. Where they cannot, the features gate says why."""
+    return all(row["rows"] == row["expected_rows"] and not row["not_finite"] for row in vitals)

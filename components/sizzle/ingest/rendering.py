@@ -4,7 +4,8 @@ import errno
 import hashlib
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,25 +14,27 @@ import numpy as np
 from sizzle.cache import digest
 from sizzle.errors import StorageError
 from sizzle.highlights.selection import Highlight
+from sizzle.ingest.staging import StagedSound, Staging
 from sizzle.lake.features import VideoFeatures
+from sizzle.lake.layout import SUMMARIES, reel_path
+from sizzle.lake.mending import is_whole_summary
 from sizzle.lake.schemas import Row
-from sizzle.lake.source import open_source
+from sizzle.lake.storage import Store
 from sizzle.media.render import write_mp3
 from sizzle.media.tracks import open_sound
 from sizzle.perceptual.features import LOUDNESS
 from sizzle.summary.overlap_add import Reader, overlap_add
 from sizzle.summary.summarize import Summary
 from sizzle.timeline import SAMPLE_RATE_HZ, Grid
-from sizzle_pipelines.run.context import Context
-from sizzle_pipelines.run.leftovers import REELS, SUMMARIES
-from sizzle_pipelines.run.results import blaming_the_video
-from sizzle_pipelines.run.staging import StagedSound, Staging
 
 
+@dataclass(frozen=True)
 class Renderer:
-    def __init__(self, context: Context, video: Row, progress: Callable[[], None]) -> None:
-        self._settings, self._store = context.settings, context.features.store
-        self._video, self._progress = video, progress
+    store: Store
+    video: Row
+    audio_tracks: Sequence[int]
+    source: Callable[[], AbstractContextManager[BinaryIO]]  # Opens the video's file.
+    on_progress: Callable[[], None]
 
     def summaries(self, summaries: Sequence[Summary], features: VideoFeatures, staging: Staging | None) -> list[str]:
         """The address of each. A file's name is a hash of what it holds, so one that exists is never made again."""
@@ -41,22 +44,22 @@ class Renderer:
         uris = []
         for summary in summaries:
             cuts = digest(sound_id, [(segment.start_s, segment.end_s) for segment in summary.segments])
-            path = f"{SUMMARIES}/{self._video['content_id']}/{summary.rate:g}x-{cuts}.mp3"
-            if not self._store.stat(path):
+            path = f"{SUMMARIES}/{self.video['content_id']}/{summary.rate:g}x-{cuts}.mp3"
+            if not (held := self.store.stat(path)) or not is_whole_summary(self.store, held):
                 with self._draft_of(path) as draft, self._sound(features, staging) as read:
                     write_mp3(draft, self._watched(overlap_add(summary.segments, read, SAMPLE_RATE_HZ)))
-            uris.append(self._store.uri_of(path))
+            uris.append(self.store.uri_of(path))
         return uris
 
     def reel(self, highlights: Sequence[Highlight]) -> None:
         from sizzle.render.reel import write_video_reel
 
-        path = f"{REELS}/{self._video['video_id']}.mp4"
+        path = reel_path(self.video["video_id"])
         if not highlights:
-            return self._store.delete([path])
-        with self._draft_of(path) as draft, self._source() as file:
+            return self.store.delete([path])
+        with self._draft_of(path) as draft, self.source() as file:
             cuts_s = sorted((each.start_s, each.end_s) for each in highlights)
-            write_video_reel(draft, file, cuts_s, self._settings.features.audio_tracks, self._progress)
+            write_video_reel(draft, file, cuts_s, self.audio_tracks, self.on_progress)
 
     @contextmanager
     def _draft_of(self, path: str) -> Iterator[Path]:
@@ -64,7 +67,7 @@ class Renderer:
         try:
             with tempfile.NamedTemporaryFile(suffix=Path(path).suffix) as draft:
                 yield Path(draft.name)
-                self._store.write(path, Path(draft.name))
+                self.store.write(path, Path(draft.name))
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 folder = tempfile.gettempdir()
@@ -73,7 +76,7 @@ class Renderer:
 
     def _watched(self, pieces: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
         for piece in pieces:
-            self._progress()
+            self.on_progress()
             yield piece
 
     @contextmanager
@@ -82,10 +85,5 @@ class Renderer:
         if staging and (staged := StagedSound(staging, grid.window_s, grid.window_count(features.duration_s))).is_whole:
             yield staged.read
             return
-        with self._source() as file, open_sound(file, self._settings.features.audio_tracks, self._progress) as sound:
+        with self.source() as file, open_sound(file, self.audio_tracks, self.on_progress) as sound:
             yield sound.read
-
-    @contextmanager
-    def _source(self) -> Iterator[BinaryIO]:
-        with blaming_the_video(), open_source(self._video, self._settings.storage.storage_patience) as file:
-            yield file

@@ -1,0 +1,117 @@
+"""The first look at a file: what content it is, and which of its features are still to be made."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sizzle.cache import digest
+from sizzle.encoders.settings import FeatureSettings
+from sizzle.errors import DamageError, MediaError, UsageError
+from sizzle.ingest.discovery import SourceFile, ToRead
+from sizzle.ingest.staging import NO_WINDOWS, DoneWindows, Staging
+from sizzle.lake.features import FeatureStore, Stamp
+from sizzle.lake.ids import content_id_of, is_legacy_id
+from sizzle.lake.kinds import KINDS, Kind, kinds_of
+from sizzle.media.container import open_container
+from sizzle.media.probe import Media, keyframe_times_s, probe
+from sizzle.media.spans import entry_windows
+from sizzle.text.settings import SpeechSettings
+from sizzle.text.subtitles import Cue, check_size, embedded_cues, read_cues
+from sizzle.timeline import Grid
+
+
+@dataclass(frozen=True)
+class Probed:
+    """A file that can be decoded."""
+
+    file: SourceFile
+    content_id: str
+    media: Media
+    cues: list[Cue]
+    subtitle_problem: str
+    span_starts: list[int]  # The windows at which a span may start.
+    missing: tuple[Kind, ...] = ()  # The features that the lake lacks,
+    staged: DoneWindows = NO_WINDOWS  # and how far an earlier attempt at them came.
+
+    @property
+    def video_id(self) -> str:
+        return self.file.video_id
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return kinds_of(has_video=self.media.has_video, has_audio=self.media.has_audio)
+
+    def stamp(self, kind: Kind) -> Stamp:
+        cues = self.cues if KINDS[kind].uses_subtitles else None
+        inputs = digest(self.media.audio_streams, cues) if KINDS[kind].uses_sound else ""
+        return Stamp(self.content_id, self.file.entry.version, inputs)
+
+    def staging(self, features: FeatureStore) -> Staging:
+        made_from = (self.content_id, self.file.entry.version, self.media.audio_streams, features.spaces.clip_s)
+        wanted = [(features.spaces.of(kind), self.stamp(kind).inputs) for kind in self.missing]
+        return Staging(features.store, self.video_id, digest(made_from, wanted), digest(made_from))
+
+
+def open_file(task: ToRead, features: FeatureSettings, speech: SpeechSettings, on_read: Callable[[], object]) -> Probed:
+    """Reads the source, and not the lake."""
+    file, problem, cues = task.file, "", list[Cue]()
+    with file.store.open(file.entry) as stream:
+        try:
+            with open_container(stream) as (container, _):
+                media = probe(container, features.audio_tracks)
+                keyframes_s = keyframe_times_s(container, media)
+                has_text = bool(container.streams.subtitles)
+        except MediaError:
+            file.require_unchanged()  # It may still be arriving.
+            raise
+        content_id = task.content_id or content_id_of(stream, on_read)
+        try:
+            if file.sidecar:
+                check_size(file.sidecar.size_bytes, file.sidecar.path)
+                cues = read_cues(file.store.read(file.sidecar.path), file.sidecar.path)
+        except UsageError as error:
+            problem = f"Its subtitles were not used: {error}"
+        try:
+            if has_text and not cues:
+                with open_container(stream) as (container, _):
+                    cues = embedded_cues(container, media.origin_s, speech)
+        except UsageError as error:
+            problem = problem or f"Its subtitles were not used: {error}"
+    if file.store.is_local:  # An object store checks each read itself.
+        file.require_unchanged()
+    span_starts = entry_windows(keyframes_s, media.claimed_s, Grid(features.clip_s))
+    return Probed(file, content_id, media, cues, problem, span_starts)
+
+
+def compared_with_lake(features: FeatureStore, task: ToRead, video: Probed) -> Probed:
+    """Features of the same content are kept, or copied from the video that has them. The others are `missing`."""
+    if not task.content_id:
+        content_id = task.legacy_ids.get(video.content_id) or (
+            not task.has_row and _legacy_id_in_features(features, video)
+        )
+        video = replace(video, content_id=content_id or video.content_id)
+    owners = [video.video_id, *(each for each, its in task.same_size_videos.items() if its == video.content_id)]
+    missing = [kind for kind in video.kinds if not any(_reuse(features, kind, each, video) for each in owners)]
+    video = replace(video, missing=tuple(missing))
+    return replace(video, staged=video.staging(features).done()) if missing else video
+
+
+def _legacy_id_in_features(features: FeatureStore, video: Probed) -> str | None:
+    """A file whose row was lost still has the id under which this very version of it was extracted."""
+    with suppress(DamageError):
+        _, stamp = features.table("words", video.video_id)
+        if is_legacy_id(stamp.content_id) and stamp.source_version == video.file.entry.version:
+            return stamp.content_id
+    return None
+
+
+def _reuse(features: FeatureStore, kind: Kind, owner_id: str, video: Probed) -> bool:
+    try:  # In one read, since another worker may be replacing these.
+        table, held = features.table(kind, owner_id, video.content_id)
+    except DamageError:
+        return False
+    if held.inputs != video.stamp(kind).inputs:
+        return False
+    if owner_id != video.video_id:
+        features.write(kind, video.video_id, table, replace(held, source_version=video.file.entry.version))
+    return True

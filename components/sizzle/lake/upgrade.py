@@ -1,0 +1,37 @@
+"""Bringing a lake of format 1 to the present format. Each step can be repeated, so a kill midway does no harm."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sizzle.lake.lake import FORMAT_VERSION, Lake
+from sizzle.lake.layout import RUNS
+from sizzle.lake.parquet import to_parquet
+from sizzle.lake.schemas import TABLES, USABLE_STATUSES, VIDEOS
+from sizzle.lake.storage import without_credentials
+
+# Format 1 had no `defect` column. In `error`, one of these followed the defect.
+_SETBACK_NOTE = re.compile("These rows (are from an earlier run|could not be scored again).*", re.DOTALL)
+
+
+def upgrade(lake: Lake) -> None:
+    """The caller holds the lake, and no batch is pending."""
+    files = {path for table in TABLES for path in lake.table_files(table)}
+    for path in sorted(files):
+        if path.startswith("videos/"):
+            lake.store.write(path, to_parquet(VIDEOS, [_with_defects(lake.read_file(path, VIDEOS))]))
+    for entry in lake.own_files(RUNS):
+        text = lake.store.read(entry.path).decode(errors="replace")
+        if (safe := without_credentials(text)) != text:
+            lake.store.write(entry.path, safe.encode())
+    # Rows in any table show that `videos` had a file of the same name.
+    implied = {f"videos/{path.partition('/')[2]}" for path in files}
+    lake.write_inventory({path for path in files | implied if not path.endswith("/empty.parquet")})
+    lake.update_record(format_version=FORMAT_VERSION)
+
+
+def _with_defects(videos: pa.Table) -> pa.Table:
+    errors = pc.if_else(pc.is_in(videos["status"], pa.array(USABLE_STATUSES)), videos["error"], None).to_pylist()
+    defects = pa.array([_SETBACK_NOTE.sub("", error or "").strip() or None for error in errors], pa.string())
+    return videos.set_column(VIDEOS.get_field_index("defect"), VIDEOS.field("defect"), defects)

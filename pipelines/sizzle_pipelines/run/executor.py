@@ -1,0 +1,57 @@
+"""What runs the stages. `InProcess` is here, and `OnRay` in on_ray.py."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from sizzle.ingest.probing import Probed
+from sizzle.media.windows import Span
+from sizzle_pipelines.run.stages import Stages
+from sizzle_pipelines.run.state import Cost, Event
+
+VideoStage = Callable[[Stages, Any], Any]  # `Stages.probe` or `Stages.finish`.
+Spans = Sequence[tuple[str, Span]]  # Each with its `video_id`.
+
+
+class Executor(Protocol):
+    stages: Stages
+
+    def is_out_of_time(self) -> bool: ...
+
+    @property
+    def workers(self) -> int:
+        """How many spans it extracts at once."""
+
+    def map(self, stage: VideoStage, videos: Iterable[Any], *, beside_extraction: bool = False) -> Iterator[Any]:
+        """The stage's result for each video and its `Cost`, in any order. An `Event` passes through."""
+
+    def extract(self, videos: Mapping[str, Probed], spans: Spans) -> Iterator[Event]:
+        """Decode and encode the spans. None is started once time is up."""
+
+
+def costed(stage: VideoStage, stages: Stages, video: Any, node: str | None = None) -> tuple[Any, Cost]:
+    started = time.process_time()
+    return stage(stages, video), Cost(
+        "probe" if stage is Stages.probe else "score", time.process_time() - started, node
+    )
+
+
+@dataclass
+class InProcess:
+    """One thing at a time, with no Ray to start."""
+
+    stages: Stages
+    is_out_of_time: Callable[[], bool] = lambda: False
+    workers: int = 1
+
+    def map(self, stage: VideoStage, videos: Iterable[Any], *, beside_extraction: bool = False) -> Iterator[Any]:
+        for video in videos:
+            yield from [video] if isinstance(video, Event) else costed(stage, self.stages, video)
+
+    def extract(self, videos: Mapping[str, Probed], spans: Spans) -> Iterator[Event]:
+        for video_id, span in spans:
+            if not self.is_out_of_time():
+                started = time.process_time()
+                results = list(self.stages.extract(videos[video_id], span))
+                yield from [*results, Cost("extract", time.process_time() - started)]

@@ -1,0 +1,227 @@
+"""What a worker does to a video: probe, decode, encode, assemble and score. Executors decide where these run."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from sizzle.encoders.batching import Encoders
+from sizzle.errors import DamageError, MediaError, OutageError, SizzleError, StorageError, UnavailableError
+from sizzle.extraction import Decoded, Decoder, encode
+from sizzle.highlights.label_free import LabelFreeScorer
+from sizzle.highlights.settings import HighlightSettings
+from sizzle.ingest.assembly import assemble
+from sizzle.ingest.discovery import ToRead
+from sizzle.ingest.probing import Probed, compared_with_lake, open_file
+from sizzle.ingest.rendering import Renderer
+from sizzle.ingest.rows import scored_tables
+from sizzle.ingest.vitals import are_plausible, feature_vitals
+from sizzle.lake.features import FeatureStore, VideoFeatures
+from sizzle.lake.kinds import Kind
+from sizzle.lake.layout import STAGING
+from sizzle.lake.schemas import Row
+from sizzle.lake.source import open_source
+from sizzle.makers import Method
+from sizzle.media.windows import Span, Window
+from sizzle.scoring import Moments, Scorer
+from sizzle.summary.settings import SummarySettings
+from sizzle.timeline import Grid
+from sizzle_pipelines.cluster.shipping import Shipment
+from sizzle_pipelines.run.attempts import VideoError, attempt
+from sizzle_pipelines.run.state import Finished, Setback, Stored, WindowDone
+from sizzle_pipelines.settings.run import RunSettings
+
+log = logging.getLogger(__name__)
+OnProgress = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Scoring:
+    label_free: LabelFreeScorer
+    highlights: HighlightSettings
+    summaries: SummarySettings
+    names: Row  # The columns `model` and `summary_model`.
+    models: Sequence[Shipment | None]  # The highlight model and the saliency model, where they are trained ones.
+    renders: bool = True  # Whether summaries are written and the tables' rows made.
+    reels: bool = False
+
+
+@dataclass(frozen=True)
+class Stages:
+    """It is sent to every worker, which loads each network when it first needs it."""
+
+    run_id: str
+    features: FeatureStore
+    method: Method
+    scoring: Scoring | None  # None for `extract`.
+    patience_s: float
+    networks: dict[Kind, Shipment] = field(default_factory=dict)
+    limits: RunSettings | None = None  # On attempts and stalls, where a worker can be ended and replaced.
+    threads: int = 1
+
+    def probe(self, task: ToRead) -> Probed | Setback:
+        try:
+            with self._attempt(task.video_id, "probe") as on_progress:
+                with _reading_the_source():
+                    video = open_file(task, self.method.features, self.method.speech, on_progress)
+                return compared_with_lake(self.features, task, video)
+        except Exception as error:
+            return _setback(task.video_id, error)
+
+    def decode(self, video: Probed, span: Span) -> Iterator[Decoded | Setback]:
+        """The windows of the span that no earlier attempt has staged."""
+        store, staging = self.features.store, video.staging(self.features)
+        given_up = self._marker(video.video_id, "failed")
+        try:
+            if store.stat(given_up) or not (rest := staging.done().rest_of(span)):
+                return
+            with self._attempt(video.video_id, f"span-{span.first}") as on_progress:
+                for window, decoded in self._windows(video, rest, on_progress):
+                    if self.scoring and self.scoring.renders:
+                        staging.write_sound(window)
+                    yield decoded
+                    on_progress()
+        except Exception as error:
+            setback = _setback(video.video_id, error)
+            store.write(given_up, b"")  # Its other spans need not be tried.
+            yield setback
+
+    def encode(self, windows: Sequence[tuple[Probed, Decoded]]) -> list[WindowDone | Setback]:
+        """Windows of any videos go through the networks, and are staged."""
+        try:
+            encoded = encode(self._encoders, [decoded for _, decoded in windows])
+        except Exception as error:
+            if self.method.device != "cpu":  # Every further video would fail there too.
+                raise SizzleError(f"The encoders failed on the GPU: {error!r:.300}.") from error
+            return [_setback(video.video_id, error) for video, _ in windows]
+        done, window_s = list[WindowDone | Setback](), Grid(self.method.features.clip_s).window_s
+        for (video, _), window in zip(windows, encoded, strict=True):
+            video.staging(self.features).write_window(window)
+            done.append(
+                WindowDone(video.video_id, window.index, window.is_last, window.end_s - window.index * window_s)
+            )
+        return done
+
+    def extract(self, video: Probed, span: Span) -> Iterator[WindowDone | Setback]:
+        """Decode and encode in one process, so that no picture is copied and no core waits for another."""
+        for decoded in self.decode(video, span):
+            yield from [decoded] if isinstance(decoded, Setback) else self.encode([(video, decoded)])
+
+    def finish(self, video: Probed | Stored) -> Finished | Setback:
+        """Assemble a video's features, or read the stored ones, and score them."""
+        try:
+            with self._attempt(video.video_id, "score") as on_progress:
+                if isinstance(video, Stored):
+                    row, features = video.row, self.features.read(video.row)
+                else:
+                    row, features = assemble(video, self.features, self.method, on_progress)
+                if features.duration_s <= 0:
+                    raise VideoError("bad_file", "The file holds nothing that plays.")
+                vitals = feature_vitals(video.video_id, features)
+                if not (is_plausible := are_plausible(vitals)) and isinstance(
+                    video, Probed
+                ):  # Or a retry would reuse them.
+                    self.features.store.delete(self.features.path(kind, video.video_id) for kind in video.missing)
+                if not self.scoring or not is_plausible:
+                    return Finished(video.video_id, row, vitals, {}, None)
+                row, moments = row | self.scoring.names | {"run_id": self.run_id}, self._scorer.score(features)
+                tables = self._render(video, row, features, moments, on_progress) if self.scoring.renders else {}
+                return Finished(video.video_id, row, vitals, tables, moments)
+        except Exception as error:
+            return _setback(video.video_id, error)
+
+    def _render(
+        self, video: Probed | Stored, row: Row, features: VideoFeatures, moments: Moments, on_progress: OnProgress
+    ) -> dict[str, pa.Table]:
+        """Write the summaries and the reel, and give the video's rows in each table."""
+
+        @contextmanager
+        def source() -> Iterator[BinaryIO]:
+            with _reading_the_source(), open_source(row, self.patience_s) as file:
+                yield file
+
+        renderer = Renderer(self.features.store, row, self.method.features.audio_tracks, source, on_progress)
+        staging = video.staging(self.features) if isinstance(video, Probed) else None
+        uris = renderer.summaries(moments.summaries, features, staging)
+        if self.scoring and self.scoring.reels:
+            renderer.reel(moments.highlights)
+        return scored_tables(row, moments, features.words, uris)
+
+    def _windows(self, video: Probed, span: Span, on_progress: OnProgress) -> Iterator[tuple[Window, Decoded]]:
+        file, decoder = video.file, self._decoder
+        with _reading_the_source():
+            try:
+                with file.store.open(file.entry) as stream:
+                    for each in decoder.windows(stream, video.media, span, video.missing, video.cues, on_progress):
+                        if file.store.is_local:  # An object store checks each read itself.
+                            file.require_unchanged()
+                        yield each
+            except MediaError:
+                file.require_unchanged()
+                raise
+
+    def _marker(self, video_id: str, name: str) -> str:
+        return f"{STAGING}/{video_id}/{self.run_id}.{name}"
+
+    def _attempt(self, video_id: str, step: str) -> AbstractContextManager[OnProgress]:
+        if not self.limits:
+            return nullcontext(lambda: None)
+        return attempt(self.features.store, self._marker(video_id, step), self.limits)
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        own = {kind: each.unpack() for kind, each in self.networks.items() if kind not in self.method.encoders}
+        return Decoder(self.method, own, self.threads)
+
+    @cached_property
+    def _encoders(self) -> Encoders:
+        folders = {kind: self.networks[kind].unpack() for kind in self.method.encoders}
+        return Encoders(self.method.encoders, self.method.runtime, folders, self.threads)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        scoring = self.scoring
+        assert scoring
+        folders = (model.unpack() if model else None for model in scoring.models)
+        try:
+            return Scorer(scoring.label_free, scoring.highlights, scoring.summaries).with_models(*folders)
+        except SizzleError:
+            raise
+        except Exception as error:  # It would otherwise be taken for a fault of each video in turn.
+            raise SizzleError(f"The model {scoring.names['model']} cannot be loaded: {error!r:.300}.") from error
+
+
+@contextmanager
+def _reading_the_source() -> Iterator[None]:
+    """Here a storage error costs one video. Elsewhere it is the lake's, and ends the run."""
+    try:
+        yield
+    except MediaError as error:
+        raise VideoError("bad_file", str(error)) from error
+    except OutageError as error:
+        raise VideoError("store_outage", str(error)) from error
+    except UnavailableError as error:
+        raise VideoError("deferred", str(error)) from error
+    except FileNotFoundError as error:
+        raise VideoError("deferred", "The file disappeared before it was read.") from error
+    except StorageError as error:
+        raise VideoError("temporary", str(error)) from error
+
+
+def _setback(video_id: str, error: Exception) -> Setback:
+    """What an error means for a video. One that would meet every video is raised again, and ends the run."""
+    match error:
+        case VideoError():
+            return Setback(video_id, error.cause, error.message)
+        case DamageError():
+            return Setback(video_id, "temporary", str(error))
+        case SizzleError():
+            raise error
+        case MemoryError():
+            return Setback(video_id, "temporary", "Its worker ran out of memory.")
+    log.error("Video %s", video_id, exc_info=error)
+    return Setback(video_id, "temporary", f"It could not be processed: {error!r:.300}.")

@@ -1,0 +1,93 @@
+"""Choosing a run's executor, and giving it the stages with their networks and models."""
+
+import importlib
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+from sizzle.highlights.label_free import label_free_scorer
+from sizzle.lake.features import FeatureStore
+from sizzle.lake.layout import RECORD
+from sizzle.lake.storage import Store
+from sizzle_pipelines.cluster.session import cluster_address, ray_log_folder, ray_session
+from sizzle_pipelines.cluster.shipping import Shipment
+from sizzle_pipelines.run.executor import Executor, InProcess
+from sizzle_pipelines.run.plan import Plan
+from sizzle_pipelines.run.record import RunRecord
+from sizzle_pipelines.run.stages import Scoring, Stages
+from sizzle_pipelines.run.versions import Versions
+
+IN_PROCESS_MEDIA_S = 10 * 3600
+VIDEO_OVERHEAD_S = 60  # Scoring a video costs as much as this many more seconds of it.
+
+
+def stages_for(store: Store, versions: Versions, run_id: str, *, decodes: bool, scores: bool) -> Stages:
+    """Fetches the weights and models, or raises. `with_networks` then prepares the encoders for their device."""
+    settings, scoring = versions.settings, None
+    if decodes:
+        versions.method.fetch_weights()
+    if scores:
+        scoring = Scoring(
+            label_free_scorer(settings.features, settings.highlights),
+            settings.highlights,
+            settings.summaries,
+            {"model": versions.model_name, "summary_model": versions.summary_model_name},
+            [Shipment.of(folder, to_other_nodes=False) if folder else None for folder in versions.model_folders()],
+            reels=settings.reel.reels,
+        )
+    return Stages(
+        run_id, FeatureStore(store, versions.spaces), versions.method, scoring, settings.storage.storage_patience
+    )
+
+
+def with_networks(stages: Stages, device: str = "cpu", *, to_other_nodes: bool = False) -> Stages:
+    method = replace(stages.method, device=device)
+    networks = {kind: Shipment.of(each, to_other_nodes=to_other_nodes) for kind, each in method.prepare().items()}
+    return replace(stages, method=method, networks=networks)
+
+
+def needs_ray(plan: Plan) -> bool:
+    """A little scoring takes less time than starting Ray."""
+    settings, stored_s = (
+        plan.versions.settings,
+        sum(each.row["duration_s"] + VIDEO_OVERHEAD_S for each in plan.to_score),
+    )
+    return bool(
+        plan.to_read or cluster_address(settings.cluster) or settings.reel.reels or stored_s > IN_PROCESS_MEDIA_S
+    )
+
+
+@contextmanager
+def open_executor(stages: Stages, plan: Plan, record: RunRecord) -> Iterator[Executor]:
+    if not needs_ray(plan):
+        yield InProcess(with_networks(stages) if plan.to_read else stages, record.is_out_of_time)
+        return
+    settings = plan.versions.settings
+    with ray_session(settings.cluster):
+        import ray
+
+        from sizzle_pipelines.cluster import resources
+        from sizzle_pipelines.run.on_ray import OnRay
+
+        record.ray_logs = str(ray_log_folder())
+        if to_other_nodes := bool(cluster_address(settings.cluster)) or len(ray.nodes()) > 1:
+            one_of_each = {task.file.store.uri: (task.file.store, task.file.name) for task in plan.to_read}
+            resources.check_nodes_see([(stages.features.store, RECORD), *one_of_each.values()])
+            if stages.scoring:
+                models = [each and Shipment.of(each.unpack(), to_other_nodes=True) for each in stages.scoring.models]
+                stages = replace(stages, scoring=replace(stages.scoring, models=models))
+        if plan.to_read:
+            with record.timing("prepare"):
+                stages = with_networks(stages, resources.encoding_device(), to_other_nodes=to_other_nodes)
+        threading.Thread(target=_import_ahead, daemon=True).start()
+        with closing(
+            OnRay(replace(stages, limits=settings.run), record.is_out_of_time, settings.cluster.cpus)
+        ) as on_ray:
+            yield on_ray
+
+
+def _import_ahead() -> None:
+    """These take seconds to import, which pass while the workers are busy."""
+    for module in ("ray.data", "sizzle_pipelines.gates.checks"):
+        importlib.import_module(module)
