@@ -4,10 +4,10 @@
 # torch's CUDA wheels carry their own libraries, so one base serves both, and their Ray nodes share one Python.
 FROM python:3.11-slim-bookworm
 
-# tini passes signals on and reaps Ray's processes. KubeRay's health probes call wget.
+# tini passes signals on and reaps Ray's processes. KubeRay's health probes call wget. The rest draw captions.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends tini wget \
+    && apt-get install -y --no-install-recommends tini wget fonts-noto-cjk fonts-noto-core libfribidi0 \
     && rm -rf /var/lib/apt/lists/* \
     && pip install --no-cache-dir uv==0.14.0
 

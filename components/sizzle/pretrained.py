@@ -8,26 +8,27 @@ from sizzle.encoders.hearing import hear_known_sounds
 from sizzle.encoders.runtime import Runtime
 from sizzle.encoders.weights import Weights
 from sizzle.errors import UsageError
+from sizzle.render.framing import detector
 from sizzle.text.networks import WHISPERS, WORD_VECTORS
 
-_OF_WORDS = {weights.name: weights for weights in (*WHISPERS.values(), WORD_VECTORS)}
+_NOT_ENCODERS = {weights.name: weights for weights in (*WHISPERS.values(), WORD_VECTORS, detector.WEIGHTS)}
 
 
 def known_weights() -> dict[str, Weights]:
-    return {name: encoder_named(name).weights for name in encoder_names()} | _OF_WORDS
+    return {name: encoder_named(name).weights for name in encoder_names()} | _NOT_ENCODERS
 
 
 def weights_named(name: str) -> Weights:
-    if ":" not in name and name not in (names := [*encoder_names(), *_OF_WORDS]):
+    if ":" not in name and name not in (names := [*encoder_names(), *_NOT_ENCODERS]):
         raise UsageError(f"There are no weights {name!r}. Name {', '.join(names)}, or your encoder as module:NAME.")
-    return _OF_WORDS.get(name) or encoder_named(name).weights
+    return _NOT_ENCODERS.get(name) or encoder_named(name).weights
 
 
 def add_weights(name: str, path: Path, *, any_hash: bool = False) -> Path:
     """An encoder's files are kept only if its network loads from them."""
     weights = weights_named(name)
     return weights.add(
-        path.expanduser(), any_hash=any_hash, check=id if name in _OF_WORDS else encoder_named(name).load
+        path.expanduser(), any_hash=any_hash, check=id if name in _NOT_ENCODERS else encoder_named(name).load
     )
 
 

@@ -1,30 +1,29 @@
 """Writing highlights out of a lake, in the formats of players, editors and spreadsheets."""
 
-import difflib
 import logging
 import re
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from sizzle.errors import MediaError, UsageError
 from sizzle.export import lists, timelines
-from sizzle.export.best import choose_parts, write_parts
+from sizzle.export.clips import Cutter
+from sizzle.export.selection import USUAL_TOP, Moment, Selection, candidates, ranked
 from sizzle.lake.lake import Lake
 from sizzle.lake.local import DRAFTS
-from sizzle.lake.location import open_store
+from sizzle.lake.location import canonical_uri, open_store
 from sizzle.lake.schemas import TABLES, Row
 from sizzle.lake.storage import PATIENCE_S
-from sizzle.lake.video_rows import Highlighted, listed_videos, with_highlights
-from sizzle.render.reel import write_video_reel
+from sizzle.render.captions.cues import srt_text
+from sizzle.render.captions.fonts import FontError
 from sizzle.render.sources import SourceError, Sources
+from sizzle.render.styling import Style
 
 log = logging.getLogger(__name__)
-SUFFIXES = {"reel": "mp4", "otio": "otio", "edl": "edl", "chapters": "vtt"}  # Of the formats with a file per video.
+RENDERED = ("clips", "reel")
 MAX_STEM_BYTES = 120
 
 
@@ -36,34 +35,9 @@ class Exported:
     length_s: float = 0.0  # Of those highlights, as cut.
     failed: dict[str, str] = field(default_factory=dict)  # The cause, by the video's URI.
 
-    def count(self, cuts_s: Sequence[tuple[float, float]]) -> None:
-        self.highlights += len(cuts_s)
-        self.length_s += sum(end_s - start_s for start_s, end_s in cuts_s)
-
-
-def select_videos(lake: Lake, patterns: Sequence[str] = (), since: datetime | None = None) -> list[Row]:
-    """Each pattern is a name or URI, or else has wildcards. Without any, every video is taken."""
-    videos = listed_videos(lake)
-    chosen = set()
-    for pattern in patterns:
-        found = [each for each in videos if pattern in (each["name"], each["uri"])]
-        found = found or [each for each in videos if any(fnmatchcase(each[key], pattern) for key in ("name", "uri"))]
-        if not found:
-            nearest = difflib.get_close_matches(pattern, [each["name"] for each in videos], n=1, cutoff=0)
-            raise UsageError(f"No video matches {pattern!r}." + "".join(f" The nearest is {n!r}." for n in nearest))
-        chosen |= {each["video_id"] for each in found}
-    return [
-        each
-        for each in videos
-        if (not patterns or each["video_id"] in chosen)
-        and (not since or (each["source_modified_at"] or each["first_seen_at"]) >= since)
-    ]
-
-
-def file_name(video: Row, suffix: str) -> str:
-    """Safe on every system and in every shell, and the video's alone."""
-    stem = re.sub(r"[^\w-]+", "_", PurePosixPath(video["name"]).stem).strip("_-")
-    return f"{stem.encode()[:MAX_STEM_BYTES].decode(errors='ignore') or 'video'}-{video['video_id'][:10]}.{suffix}"
+    def count(self, moments: Sequence[Moment]) -> None:
+        self.highlights += len(moments)
+        self.length_s += sum(each.end_s - each.start_s for each in moments)
 
 
 def export(
@@ -71,92 +45,133 @@ def export(
     videos: Sequence[Row],
     kind: str,
     out: str | Path,
+    selection: Selection | None = None,
+    style: Style | None = None,
     *,
-    length_s: float | None = None,
     patience_s: float = PATIENCE_S,
 ) -> Exported:
-    """`kind` is `csv` or a key of SUFFIXES. With `length_s`, one reel is made of all `videos`.
-
-    A video with no highlight gets no file, and one that fails costs no other.
-    """
-    if length_s is not None and (kind != "reel" or not length_s >= 1):
-        raise UsageError("--length goes with --format reel, and is at least 1 second.")
-    exporter = _Exporter(lake, out, patience_s)
-    found = with_highlights(lake, videos)
+    """`kind` is a `--format`. A video with no highlight gets no file, and one that fails costs no other."""
+    selection, style = selection or Selection(), style or Style()
+    if selection.length_s and kind != "reel":
+        raise UsageError("--length goes with --format reel.")
+    if style != Style() and kind not in RENDERED:
+        raise UsageError("--aspect and --captions go with --format clips or reel.")
+    if kind == "clips" and not selection.is_one_list:
+        selection = replace(selection, top=USUAL_TOP)
+    check_folder(lake, out)
+    exporter = _Exporter(lake, out, kind, style, patience_s)
+    found = candidates(lake, videos, selection)
     changing = [each.video["uri"] for each in found if not each.is_whole]
     exporter.done.failed |= dict.fromkeys(changing, "A run is publishing it, or died doing so. Export it after a run.")
     found = [each for each in found if each.is_whole]
-    if kind == "reel":
-        exporter.warn_if_in_a_source(videos)
-    if kind == "csv":
-        exporter.write_csv(found)
-    elif length_s:
-        exporter.write_best(found, length_s)
+    if selection.is_one_list:
+        exporter.write_list(ranked(found, selection, exporter.is_usable), selection.title)
     else:
-        for each in found:
-            exporter.write_video(each, kind)
+        moments = [Moment(each.video, row) for each in found for row in each.highlights]
+        exporter.write_by_video(moments, selection.topic)
+    if style.captions and exporter.done.highlights and not any(file.endswith(".srt") for file in exporter.done.files):
+        log.warning("The lake has no words for these moments, so they have no captions.")
     return exporter.done
 
 
-def _cuts_s(highlights: Sequence[Row]) -> list[tuple[float, float]]:
-    return [(each["start_s"], each["end_s"]) for each in highlights]
+def check_folder(lake: Lake, out: str | Path) -> None:
+    if Path(uri := canonical_uri(out)).is_file():
+        raise UsageError(f"{uri} is a file. Exports go to a folder.")
+    if any(f"{uri}/".startswith(f"{lake.store.uri_of(table)}/") for table in TABLES):
+        raise UsageError(f"{uri} is a table of the lake, which holds nothing else. Choose another folder.")
 
 
-def _lies_in(uri: str, folder: str) -> bool:
-    return f"{uri}/".startswith(f"{folder}/")
+def stem_of(video: Row) -> str:
+    """The start of a file's name: safe on every system and in every shell, and the video's alone."""
+    return f"{_plain(PurePosixPath(video['name']).stem) or 'video'}-{video['video_id'][:10]}"
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[^\w-]+", "_", text).strip("_-").encode()[:MAX_STEM_BYTES].decode(errors="ignore")
 
 
 class _Exporter:
-    def __init__(self, lake: Lake, out: str | Path, patience_s: float) -> None:
-        self._lake, self._store, self._sources = lake, open_store(out, patience_s), Sources(lake, patience_s)
+    def __init__(self, lake: Lake, out: str | Path, kind: str, style: Style, patience_s: float) -> None:
+        self._lake, self._store, self._kind, self._style = lake, open_store(out, patience_s), kind, style
+        self._sources = Sources(lake, patience_s)
+        self._cutter = Cutter(lake, self._sources, style, always_a_picture=kind == "clips")
         self.done = Exported(self._store.uri)
-        if self._store.is_local and Path(self._store.uri).is_file():
-            raise UsageError(f"{self._store.uri} is a file. --out takes a folder.")
-        if any(_lies_in(self._store.uri, lake.store.uri_of(table)) for table in TABLES):
-            raise UsageError(
-                f"{self._store.uri} is a table of the lake, which holds nothing else. Choose another --out."
-            )
 
-    def warn_if_in_a_source(self, videos: Sequence[Row]) -> None:
-        out = self._store.uri
-        for source in {video["source"] for video in videos}:
-            if _lies_in(out, source) and not _lies_in(out, self._lake.uri):
-                log.warning("%s lies in %s, so a run over that folder will take these reels for videos.", out, source)
+    def is_usable(self, video: Row) -> bool:
+        with self._blaming(video):
+            if self._kind in RENDERED:
+                with self._sources.footage(video):
+                    pass
+            elif self._kind in ("otio", "edl"):
+                timelines.counting_of(video)
+        return video["uri"] not in self.done.failed
 
-    def write_csv(self, videos: Sequence[Highlighted]) -> None:
-        rows = [row for each in videos for row in sorted(each.highlights, key=lambda row: row["rank"])]
-        self._write("highlights.csv", lists.csv_bytes(rows))
-        self.done.count(_cuts_s(rows))
+    def write_list(self, moments: Sequence[Moment], title: str) -> None:
+        stem = _plain(title.replace(" ", "-"))
+        if self._kind == "csv":
+            self._write_csv(moments)
+        elif self._kind == "clips":
+            self._write_clips(moments)
+        elif self._kind == "chapters":  # They are on one source's clock.
+            self.write_by_video(sorted(moments, key=lambda each: each.start_s), stem)
+        elif self._kind == "edl" and len(ways := {timelines.counting_of(each.video) for each in moments}) > 1:
+            for way in sorted(ways):
+                self._write_one(f"{stem}-{way}", title, [m for m in moments if timelines.counting_of(m.video) == way])
+        elif moments:
+            self._write_one(stem, title, moments)
 
-    def write_best(self, videos: Sequence[Highlighted], length_s: float) -> None:
-        if len(models := sorted({each.video["model"] for each in videos})) > 1:
-            log.warning("The scores of %s do not compare. `sizzle score` brings them to one.", " and ".join(models))
-        parts, failed = choose_parts(videos, length_s, self._sources)
-        self.done.failed |= failed
-        if parts:
-            with tempfile.NamedTemporaryFile() as draft:
-                write_parts(Path(draft.name), parts, self._sources)
-                self._write(f"best-{length_s:g}s.mp4", Path(draft.name))
-            self.done.count([cut for part in parts for cut in part.cuts_s])
+    def write_by_video(self, moments: Sequence[Moment], label: str | None) -> None:
+        by_video: dict[str, list[Moment]] = {}
+        for moment in moments:
+            by_video.setdefault(moment.video["video_id"], []).append(moment)
+        if self._kind == "csv":
+            return self._write_csv([m for own in by_video.values() for m in sorted(own, key=lambda m: m.row["rank"])])
+        for own in by_video.values():
+            video = own[0].video
+            stem = "-".join(filter(None, [stem_of(video), _plain(label or "")[:40]]))
+            with self._blaming(video):
+                self._write_one(stem, f"{PurePosixPath(video['name']).name} {label or 'highlights'}", own)
 
-    def write_video(self, rows: Highlighted, kind: str) -> None:
-        video, name, cuts_s = rows.video, file_name(rows.video, SUFFIXES[kind]), _cuts_s(rows.highlights)
-        try:
-            if kind == "reel":
-                with tempfile.NamedTemporaryFile() as draft:
-                    with self._sources.file(video) as file:
-                        write_video_reel(Path(draft.name), file, cuts_s, self._sources.audio_tracks)
-                    self._write(name, Path(draft.name))
-                log.info("Wrote %s.", name)
-            elif kind == "chapters":
-                self._write(name, lists.chapters_text(rows.highlights).encode())
-            else:
-                text_of = timelines.edl_text if kind == "edl" else timelines.otio_text
-                self._write(name, text_of(video, rows.highlights).encode())
-        except (SourceError, MediaError) as error:
-            self.done.failed[video["uri"]] = str(error)
+    def _write_csv(self, moments: Sequence[Moment]) -> None:
+        self._write("highlights.csv", lists.csv_bytes(each.row for each in moments))
+        self.done.count(moments)
+
+    def _write_clips(self, moments: Sequence[Moment]) -> None:
+        rows = []
+        for moment in moments:
+            with self._blaming(moment.video):
+                stem = f"{stem_of(moment.video)}-{round(moment.start_s * 1000)}-{round(moment.end_s * 1000)}"
+                rows.append(moment.row | {"file": self._write_mp4(stem, [moment])})
+                self.done.count([moment])
+        self._write("clips.csv", lists.csv_bytes(rows, lists.CLIP_COLUMNS))
+
+    def _write_one(self, stem: str, title: str, moments: Sequence[Moment]) -> None:
+        if self._kind == "reel":
+            self._write_mp4(stem, moments)
+        elif self._kind == "chapters":
+            self._write(f"{stem}.vtt", lists.chapters_text([each.row for each in moments]).encode())
         else:
-            self.done.count(cuts_s)
+            text_of = timelines.edl_text if self._kind == "edl" else timelines.otio_text
+            self._write(f"{stem}.{self._kind}", text_of(title, moments).encode())
+        self.done.count(moments)
+
+    def _write_mp4(self, stem: str, moments: Sequence[Moment]) -> str:
+        """Returns the file's name."""
+        stem += f"-{self._style.aspect.replace(':', 'x')}" if self._style.aspect else ""
+        with tempfile.NamedTemporaryFile() as draft:
+            captions = self._cutter.write(Path(draft.name), moments)
+            self._write(name := f"{stem}.mp4", Path(draft.name))
+        if captions:
+            self._write(f"{stem}.srt", srt_text(captions).encode())
+        log.info("Wrote %s.", name)
+        return name
+
+    @contextmanager
+    def _blaming(self, video: Row) -> Iterator[None]:
+        try:
+            yield
+        except (SourceError, MediaError, FontError) as error:
+            self.done.failed[video["uri"]] = str(error)
 
     def _write(self, name: str, data: bytes | Path) -> None:
         self._store.write(name, data)

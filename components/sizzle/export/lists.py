@@ -11,6 +11,7 @@ CSV_COLUMNS = (
     *("name", "rank", "start_s", "end_s", "score", "reasons", "text"),
     *("model", "uri", "video_id", "highlight_id", "run_id"),
 )
+CLIP_COLUMNS = ("file", "name", "start_s", "end_s", *CSV_COLUMNS[4:])
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -28,11 +29,11 @@ def _timestamp(time_s: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
 
 
-def csv_bytes(highlights: Iterable[Row]) -> bytes:
+def csv_bytes(highlights: Iterable[Row], columns: Sequence[str] = CSV_COLUMNS) -> bytes:
     """For spreadsheets, which need the byte-order mark to read UTF-8."""
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(CSV_COLUMNS)
-    writer.writerows([_cell(each[column]) for column in CSV_COLUMNS] for each in highlights)
+    writer.writerow(columns)
+    writer.writerows([_cell(each[column]) for column in columns] for each in highlights)
     return text.getvalue().encode("utf-8-sig")
 
 

@@ -1,7 +1,7 @@
-"""A video's highlights as a timeline for editors, in the source's own timecode."""
+"""Moments as a timeline for editors, each in its source's own timecode."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
@@ -10,6 +10,7 @@ import opentimelineio as otio
 from opentimelineio.opentime import RationalTime, TimeRange
 
 from sizzle.errors import MediaError
+from sizzle.export.selection import Moment
 from sizzle.lake.schemas import Row
 
 _RATES = (*(whole * 1000 / 1001 for whole in (24, 30, 48, 60)), 24, 25, 30, 48, 50, 60)  # Those that timecode has.
@@ -53,44 +54,61 @@ def _timecode_rate(own_rate: float) -> tuple[float, float]:
     return _OTHER_RATE, _OTHER_RATE / own_rate
 
 
-def _timeline(video: Row, highlights: Sequence[Row], rate: float, kinds: Sequence[str]) -> otio.schema.Timeline:
+def _clip(moment: Moment, rate: float) -> otio.schema.Clip:
     """Frames are counted by the source's timecode, and labelled with `rate`."""
-    timecode, name, uri = _Timecode.of(video), PurePosixPath(video["name"]).name, video["uri"]
-    url = quote(uri, safe=":/") if uri.startswith("s3://") else Path(uri).as_uri()
+    video, row, timecode = moment.video, moment.row, _Timecode.of(moment.video)
+    url = quote(video["uri"], safe=":/") if video["uri"].startswith("s3://") else Path(video["uri"]).as_uri()
 
     def between(start_s: float, end_s: float) -> TimeRange:
         first, count = timecode.frames(start_s, end_s)
         return TimeRange(RationalTime(first, rate), RationalTime(count, rate))
 
-    timeline = otio.schema.Timeline(f"{name} highlights", global_start_time=RationalTime(0, rate))
-    for kind in kinds:
-        timeline.tracks.append(track := otio.schema.Track(f"{kind[0]}1", kind=kind))
-        for each in highlights:
-            media = otio.schema.ExternalReference(url, between(0, max(video["duration_s"], each["end_s"])))
-            facts = {key: each[key] for key in ("highlight_id", "rank", "score", "reasons", "text")}
-            track.append(otio.schema.Clip(name, media, between(each["start_s"], each["end_s"]), {"sizzle": facts}))
-    return timeline
+    media = otio.schema.ExternalReference(url, between(0, max(video["duration_s"], moment.end_s)))
+    facts = {key: row[key] for key in ("highlight_id", "rank", "score", "reasons", "text")}
+    name = PurePosixPath(video["name"]).name
+    return otio.schema.Clip(name, media, between(moment.start_s, moment.end_s), {"sizzle": facts})
 
 
-def otio_text(video: Row, highlights: Sequence[Row]) -> str:
-    kinds = [kind for kind in ("Video", "Audio") if video[f"has_{kind.lower()}"]]
-    return otio.adapters.write_to_string(_timeline(video, highlights, _Timecode.of(video).rate, kinds), "otio_json")
+def _timeline(title: str, rate: float, tracks: Mapping[str, Sequence[otio.core.Item]]) -> otio.schema.Timeline:
+    held = [otio.schema.Track(f"{kind[0]}1", list(items), kind=kind) for kind, items in tracks.items()]
+    return otio.schema.Timeline(title, held, RationalTime(0, rate))
 
 
-def edl_text(video: Row, highlights: Sequence[Row]) -> str:
-    """CMX 3600. The adapter writes neither sound channels nor the frame-count mode, so both are added to its text."""
+def otio_text(title: str, moments: Sequence[Moment]) -> str:
+    """A moment with no picture or no sound leaves a gap in that track."""
+
+    def item(moment: Moment, has: str) -> otio.core.Item:
+        clip = _clip(moment, _Timecode.of(moment.video).rate)
+        return clip if moment.video[has] else otio.schema.Gap(duration=clip.duration())
+
+    tracks = {
+        kind: [item(each, has) for each in moments]
+        for kind, has in (("Video", "has_video"), ("Audio", "has_audio"))
+        if any(each.video[has] for each in moments)
+    }
+    return otio.adapters.write_to_string(_timeline(title, _Timecode.of(moments[0].video).rate, tracks), "otio_json")
+
+
+def counting_of(video: Row) -> str:
+    """How its timecode counts, as `25fps` or `29.97df`. One EDL can hold only one such way."""
     timecode = _Timecode.of(video)
+    return f"{round(timecode.rate, 3):g}{'df' if timecode.drops_frames else 'fps'}"
+
+
+def edl_text(title: str, moments: Sequence[Moment]) -> str:
+    """CMX 3600. The adapter writes neither sound channels nor the frame-count mode, so both are added to its text."""
+    timecode = _Timecode.of(moments[0].video)
     # At 29.97 it always drops frames. Non-drop labels are those of the whole rate above.
     rate = timecode.rate if timecode.drops_frames else round(timecode.rate)
-    timeline = _timeline(video, highlights, rate, ["Video"])
-    timeline.name = _one_line(timeline.name)
-    for clip, each in zip(timeline.find_clips(), highlights, strict=True):
-        comment = _one_line(f"HIGHLIGHT {each['rank']}, SCORE {each['score']:.2f}  {each['text']}").strip()
+    clips = [_clip(each, rate) for each in moments]
+    for clip, (_, row) in zip(clips, moments, strict=True):
+        comment = _one_line(f"HIGHLIGHT {row['rank']}, SCORE {row['score']:.2f}  {row['text']}").strip()
         clip.name, clip.metadata["cmx_3600"] = _one_line(clip.name), {"reel": "AX", "comments": [comment]}
-    title, _, events = otio.adapters.write_to_string(timeline, "cmx_3600", rate=rate).partition("\n")
-    channels = "/".join(["AA"] * video["has_audio"] + ["V"] * video["has_video"])
-    events = re.sub(r"^(\d+ +AX +)V {4}", rf"\g<1>{channels:5}", events, flags=re.MULTILINE)
-    return f"{title}\nFCM: {'DROP' if timecode.drops_frames else 'NON-DROP'} FRAME\n{events}"
+    timeline = _timeline(_one_line(title), rate, {"Video": clips})
+    heading, _, events = otio.adapters.write_to_string(timeline, "cmx_3600", rate=rate).partition("\n")
+    channels = ("/".join(["AA"] * video["has_audio"] + ["V"] * video["has_video"]) for video, _ in moments)
+    events = re.sub(r"^(\d+ +AX +)V {4}", lambda event: f"{event[1]}{next(channels):5}", events, flags=re.MULTILINE)
+    return f"{heading}\nFCM: {'DROP' if timecode.drops_frames else 'NON-DROP'} FRAME\n{events}"
 
 
 def _one_line(text: str) -> str:

@@ -6,6 +6,7 @@ from sizzle.lake.schemas import TABLES
 
 RECORD = "lake.json"
 INVENTORY = "tables.json"
+EXPORTED = "exported.parquet"
 LEASE = "lease.json"
 LEGACY_CONTENT = "legacy_content.parquet"
 

@@ -1,13 +1,17 @@
 """Each video's published rows, gathered from the tables."""
 
+import difflib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from fnmatch import fnmatchcase
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake, bucket_of
 from sizzle.lake.schemas import HIGHLIGHTS, Row
 
@@ -46,6 +50,25 @@ def listed_videos(lake: Lake) -> list[Row]:
     """All but the pruned, by name."""
     videos = lake.read("videos").filter(pc.field("status") != "deleted")
     return videos.sort_by([("name", "ascending"), ("uri", "ascending")]).to_pylist()
+
+
+def select_videos(lake: Lake, patterns: Sequence[str] = (), since: datetime | None = None) -> list[Row]:
+    """Each pattern is a name or URI, or else has wildcards. Without any, every video is taken."""
+    videos = listed_videos(lake)
+    chosen = set()
+    for pattern in patterns:
+        found = [each for each in videos if pattern in (each["name"], each["uri"])]
+        found = found or [each for each in videos if any(fnmatchcase(each[key], pattern) for key in ("name", "uri"))]
+        if not found:
+            nearest = difflib.get_close_matches(pattern, [each["name"] for each in videos], n=1, cutoff=0)
+            raise UsageError(f"No video matches {pattern!r}." + "".join(f" The nearest is {n!r}." for n in nearest))
+        chosen |= {each["video_id"] for each in found}
+    return [
+        each
+        for each in videos
+        if (not patterns or each["video_id"] in chosen)
+        and (not since or (each["source_modified_at"] or each["first_seen_at"]) >= since)
+    ]
 
 
 def with_highlights(lake: Lake, videos: Sequence[Row]) -> list[Highlighted]:

@@ -16,15 +16,18 @@ from av.video.reformatter import ColorRange
 
 from sizzle.errors import StorageError
 from sizzle.render.footage import Footage, Size, fitted, open_footage
+from sizzle.render.levels import Stereo, add_aac_stream, audio_frame, levelled
+from sizzle.render.mark import mark_as_export
 from sizzle.timeline import SAMPLE_RATE_HZ
 
 MIN_RATE = 20  # Slower pictures are repeated, so that each starts within 25 ms of its time.
-BATCH_S = 20  # The sound of this long is held in memory. Most highlights are shorter, and so are decoded in one piece.
-FADE_S = 0.005  # At each cut, against clicks.
+BATCH_S = 20  # Pictures and sound are read in turns of this long. Most highlights are shorter, and so take one.
+FADE_S = 0.02  # At each cut, against clicks.
 # How far into its time on screen a frame is looked up. At one half, a cut made in hundredths of a second can fall on
 # the very edges of the source's frames, where rounded timestamps would drop some and repeat others.
 _PHASE = 0.45
 _BT709 = 1  # As ITU-T H.273 numbers primaries, transfer and matrix.
+Screen = Callable[[float, Size], av.VideoFrame]  # What to show for a time in the source, at a size.
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,11 @@ class Quality:
     most_frames_per_s: int
     crf: int
     audio_bit_rate: int
+    levels_sound: bool
 
 
-FULL = Quality((1920, 1080), 60, 20, 160_000)
-PREVIEW = Quality((854, 480), 30, 28, 80_000)
+FULL = Quality((1920, 1080), 60, 20, 192_000, levels_sound=True)
+PREVIEW = Quality((854, 480), 30, 28, 80_000, levels_sound=False)
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class Reel:
     """Pictures of another shape get black bars, missing pictures are black and missing sound is silence."""
 
     def __init__(self, container: OutputContainer, shape: Shape, quality: Quality) -> None:
-        self._container, self._shape = container, shape
+        self._container, self._shape, self._quality = container, shape, quality
         self._length_s, self._frames, self._samples = 0.0, 0, 0
         if shape.size:
             options = {"preset": "veryfast", "crf": str(quality.crf), "g": str(2 * round(shape.frame_rate))}
@@ -70,39 +74,47 @@ class Reel:
             encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
             encoder.color_range, encoder.thread_type = ColorRange.MPEG, "FRAME"
         if shape.has_sound:
-            self._audio = container.add_stream("aac", SAMPLE_RATE_HZ, {"aac_coder": "fast"}, layout="stereo")
-            self._audio.bit_rate = quality.audio_bit_rate
+            self._audio = add_aac_stream(container, quality.audio_bit_rate)
 
-    def add(self, footage: Footage, start_s: float, end_s: float) -> None:
+    @property
+    def shown_s(self) -> float:
+        """Where the next cut will start."""
+        return float(self._frames / self._shape.frame_rate)
+
+    def add(self, footage: Footage, start_s: float, end_s: float, screen: Screen | None = None) -> None:
         """Each cut ends on the frame nearest to the sum of the lengths so far, and its sound ends with that frame."""
-        size, rate = self._shape.size, self._shape.frame_rate
+        size, rate, screen = self._shape.size, self._shape.frame_rate, screen or footage.screen
         self._length_s += end_s - start_s
         first, stop = self._frames, max(round(self._length_s * rate), self._frames + 1)
-        first_sample, stop_sample = self._samples, round(stop / rate * SAMPLE_RATE_HZ)
+        source_sample, sounds = round(start_s * SAMPLE_RATE_HZ) - self._samples, []
         footage.enter(start_s)
         while self._frames < stop:
             batch = range(self._frames, min(self._frames + round(BATCH_S * rate), stop))
             if size:
                 for index in batch:
                     time_s = min(start_s + (index - first + _PHASE) / rate, end_s - 1e-3)
-                    self._show(footage.screen(max(time_s, start_s), size), index)
+                    self._show(screen(max(time_s, start_s), size), index)
             self._frames = batch.stop
             if self._shape.has_sound:
-                places = np.arange(self._samples, round(batch.stop / rate * SAMPLE_RATE_HZ))
-                sound = footage.sound(round(start_s * SAMPLE_RATE_HZ) + self._samples - first_sample, len(places))
-                fade = np.minimum(places - first_sample, stop_sample - 1 - places) / (FADE_S * SAMPLE_RATE_HZ)
-                self._play((sound.T * np.minimum(fade, 1)).clip(-1, 1))
+                first_sample, stop_sample = (round(edge / rate * SAMPLE_RATE_HZ) for edge in (batch.start, batch.stop))
+                sounds.append(footage.sound(source_sample + first_sample, stop_sample - first_sample).T)
+        if sounds:
+            self._play(np.concatenate(sounds, axis=1))
 
     def _show(self, frame: av.VideoFrame, index: int) -> None:
         frame.pict_type = PictureType.NONE  # The encoder would otherwise follow the source's choice.
         frame.pts, frame.time_base = index, 1 / self._shape.frame_rate
         self._write(self._video.encode(frame))
 
-    def _play(self, samples: np.ndarray) -> None:
-        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples, np.float32), "fltp", "stereo")
-        frame.sample_rate, frame.pts = SAMPLE_RATE_HZ, self._samples
-        self._samples += frame.samples
-        self._write(self._audio.encode(frame))
+    def _play(self, sound: Stereo) -> None:
+        """The sound of one cut."""
+        count = min(round(FADE_S * SAMPLE_RATE_HZ), sound.shape[1] // 2)
+        fade = np.sin(np.linspace(0, np.pi / 2, count)) ** 2
+        sound[:, :count] *= fade
+        sound[:, -count:] *= fade[::-1]
+        sound = levelled(sound, self._quality.audio_bit_rate) if self._quality.levels_sound else sound.clip(-1, 1)
+        self._write(self._audio.encode(audio_frame(sound, self._samples)))
+        self._samples += sound.shape[1]
 
     def _write(self, packets: Sequence[av.Packet]) -> None:
         with _writing(self._container):
@@ -126,7 +138,7 @@ def _writing(container: OutputContainer) -> Iterator[None]:
 
 @contextmanager
 def open_reel(path: Path, shape: Shape, quality: Quality) -> Iterator[Reel]:
-    # The index goes first, for playing while it loads. Pictures wait for their sound, however long a batch is.
+    # The index goes first, for playing while it loads. Pictures wait for their sound, however long a cut is.
     options = {"movflags": "faststart", "max_interleave_delta": "0"}
     container = av.open(str(path.absolute()), "w", "mp4", container_options=options)
     try:
@@ -135,6 +147,7 @@ def open_reel(path: Path, shape: Shape, quality: Quality) -> Iterator[Reel]:
     finally:
         with _writing(container):
             container.close()
+    mark_as_export(path)
 
 
 def write_video_reel(

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -18,6 +18,7 @@ from sizzle.lake.video_rows import VideoRows, batches_of_rows, listed_videos
 from sizzle.render.sources import Sources
 from sizzle.report.pages import ROOT, Card, card_of, index_page, packaged, page_path, video_page
 from sizzle.report.previews import MEDIA, Previewer
+from sizzle.variety.top import copies_by_footage
 
 log = logging.getLogger(__name__)
 INDEX = f"{ROOT}/index.html"
@@ -74,7 +75,7 @@ class Site:
         stale = [video for video in videos if not self._is_current(video, earlier.get(video["video_id"]))]
         made = earlier | dict(self._write_pages(stale))
         pages = {video["video_id"]: made[video["video_id"]] for video in videos}
-        self._store.write(INDEX, index_page(self._lake.uri, [page.card for page in pages.values()]))
+        self._store.write(INDEX, index_page(self._lake.uri, _cards(videos, pages)))
         for name, data in packaged("static").items():
             self._store.write(f"{ROOT}/{name}", data)
         self._store.write(MANIFEST, json.dumps(pages, default=vars).encode())
@@ -113,3 +114,10 @@ class Site:
             paths += [each for each in self._present if each.startswith(f"{MEDIA}/{rows.video['video_id']}/")]
         made_from = digest(rows.video, self._look) if rows.is_whole else None
         return _Page(made_from, card_of(rows, previews), paths, previews.problem, previews.may_return)
+
+
+def _cards(videos: Sequence[Row], pages: Mapping[str, _Page]) -> list[Card]:
+    """Each but the best of several copies names that one."""
+    groups = copies_by_footage(video for video in videos if video["model"]).values()
+    marks = {copy["video_id"]: {"copy_of": best["name"]} for best, *copies in groups for copy in copies}
+    return [page.card | marks.get(video_id, {}) for video_id, page in pages.items()]

@@ -1,15 +1,15 @@
 """`sizzle report` and `sizzle export`."""
 
 from dataclasses import asdict
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
 from sizzle_pipelines.cli.command import Call, Outcome, command
 from sizzle_pipelines.cli.tables import first_rows, paragraphs
+from sizzle_pipelines.settings.delivery import Aspect, Format
 from sizzle_pipelines.settings.run import StorageSettings
 
-Format = Literal["reel", "otio", "edl", "chapters", "csv"]
 SOME_FAILED = 3
 
 
@@ -31,24 +31,41 @@ def report(
     return Outcome(asdict(done), text)
 
 
-@command("sizzle export --lake lake --format reel --length 60 --since 1d --out exports", "since", StorageSettings)
+@command(
+    "sizzle export --lake lake --format clips --top 5 --aspect 9:16 --captions --out clips", "since", StorageSettings
+)
 def export(
     call: Call,
-    format: Annotated[Format, Option(help="Each but csv gives a file for each video.")],
+    format: Annotated[
+        Format,
+        Option(help="Reels and timelines give a file for each video, or one for a top N."),
+    ],
     out: Annotated[str, Option(metavar="DIR", help="A folder or s3:// prefix.")],
+    top: Annotated[
+        int | None, Option(metavar="N", help="The best N of all videos. Clips and searches take 10.")
+    ] = None,
+    id: Annotated[list[str] | None, Option(metavar="HIGHLIGHT_ID", help="This highlight. May be repeated.")] = None,
     length: Annotated[float | None, Option(help="Make one reel of so many seconds, of the best of all videos.")] = None,
     video: Annotated[list[str] | None, Option(help="Only this name, uri or pattern with *. May be repeated.")] = None,
+    aspect: Annotated[Aspect | None, Option(help="Crop clips or reels to this shape, around the subject.")] = None,
+    captions: Annotated[
+        bool, Option("--captions", help="Burn in the words, and write an SRT beside each MP4.")
+    ] = False,
 ) -> Outcome:
-    """Write the highlights as MP4 reels, timelines for editors, WebVTT chapters or CSV."""
-    from sizzle.export.export import export, select_videos
+    """Write highlights as clips to post, reels, timelines for editors, WebVTT chapters or CSV."""
+    from sizzle.export.export import export
+    from sizzle.export.selection import Selection
+    from sizzle.lake.video_rows import select_videos
+    from sizzle.render.styling import Style
 
     lake, settings = call.open()
     since = settings.sources.since if "since" in call.flags else None  # In a file or variable, it is meant for runs.
-    videos = select_videos(lake, video or [], since)
-    done = export(lake, videos, format, out, length_s=length, patience_s=settings.storage.storage_patience)
+    videos, style = select_videos(lake, video or [], since), Style(aspect, captions)
+    selection = Selection(top, ids=id or [], length_s=length)
+    done = export(lake, videos, format, out, selection, style, patience_s=settings.storage.storage_patience)
     where = done.files[0] if len(done.files) == 1 else f"{len(done.files)} files in {done.out}"
     text = f"Wrote {done.highlights} highlight{'s' * (done.highlights != 1)} ({done.length_s:.1f} s) to {where}"
-    if not done.files:
-        text = "Wrote nothing." if done.failed else f"Wrote nothing: {len(videos)} videos match, with no highlight."
+    if not done.highlights:
+        text = "Exported nothing" + ("." if done.failed else f": {len(videos)} videos match, with no such moment.")
     failures = first_rows(["not exported", "why"], done.failed.items())
     return Outcome(asdict(done), paragraphs(failures, text), SOME_FAILED if done.failed else 0)

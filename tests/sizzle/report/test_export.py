@@ -16,7 +16,7 @@ from tests.media import write_scene
 from tests.playback import play
 from tests.scored_lake import publish, scored, video_row
 
-from sizzle.export.export import file_name
+from sizzle.export.export import stem_of
 from sizzle.lake.location import open_store
 
 NAME = '=1+1 <b>&"x".mp4'
@@ -58,9 +58,9 @@ def test_a_name_and_speech_with_markup_stay_text_in_every_format(videos, tmp_pat
 
 @pytest.mark.parametrize("name", ["../../up.mp4", "-rf .mp4", "....mp4", "長" * 200 + ".mp4", "a\nb\\c:d.mp4"])
 def test_any_name_gives_one_plain_file(name):
-    given = file_name({"name": name, "video_id": "0123456789abcdef"}, "edl")
+    given = stem_of({"name": name, "video_id": "0123456789abcdef"})
 
-    assert given.replace("_", "").replace("-", "").removesuffix(".edl").isalnum() and given[0].isalnum()
+    assert given.replace("_", "").replace("-", "").isalnum() and given[0].isalnum()
     assert len(given.encode()) < 150
 
 
@@ -126,6 +126,10 @@ def test_videos_are_chosen_by_name_pattern_and_age(videos, tmp_path, monkeypatch
         (["edl", "--length", "60"], "--length goes with --format reel"),
         (["reel", "--length", "0"], "at least 1 second"),
         (["reel", "--length", "nan"], "at least 1 second"),
+        (["clips", "--top", "0"], "--top is at least 1"),
+        (["clips", "--id", "0123-0-3000"], "no highlight '0123-0-3000'"),
+        (["clips", "--id", "0123-0-3000", "--top", "2"], "takes no --top"),
+        (["edl", "--captions"], "go with --format clips or reel"),
         (["csv", "--since", "lately"], "since = 'lately'"),
         (["csv", "--out", "LAKE/lake.json"], "is a file"),
         (["csv", "--out", "LAKE/highlights"], "is a table of the lake"),
@@ -133,12 +137,6 @@ def test_videos_are_chosen_by_name_pattern_and_age(videos, tmp_path, monkeypatch
 )
 def test_wrong_usage_is_explained(lake, arguments, message):
     assert message in export(lake, *(each.replace("LAKE", lake.uri) for each in arguments), expect=2)["error"]
-
-
-def test_reels_written_among_the_sources_come_with_a_warning(lake, videos):
-    done = command("export", "--lake", lake.uri, "--format", "reel", "--out", videos / "reels", "--video", "b.mp4")
-
-    assert "will take these reels for videos" in done.err and "Wrote 1 highlight (3.0 s)" in done.out
 
 
 def test_exports_may_go_to_s3(lake, s3_bucket):

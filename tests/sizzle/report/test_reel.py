@@ -17,7 +17,9 @@ SPARSE_THEN_DENSE_S = [*np.arange(0, 5.5, 0.5), *np.arange(5.6, 9, 0.04)]
 
 
 def scene(path, **options):
-    return write_scene(path, 9, EVENT_S, **{"size": SIZE} | options)
+    """It is silent but for the event, since levelling would make a cut of room tone as loud as that."""
+    samples = sound(9, EVENT_S, options.get("sample_rate_hz", 44_100))
+    return write_scene(path, 9, EVENT_S, **{"size": SIZE, "samples": samples * (abs(samples) > 0.012)} | options)
 
 
 def cut(source, cuts_s, **options):
@@ -93,7 +95,8 @@ def test_a_long_cut_is_joined_from_batches_without_a_click(tmp_path, monkeypatch
     tone = 0.5 * np.sin(2 * np.pi * 220 * np.arange(9 * 44_100, dtype=np.float32) / 44_100)
     played = cut(scene(tmp_path / "a.mov", samples=tone, audio="pcm_s16le"), [(4.25, 7.75)])
 
-    assert np.abs(played.sound[0, 1000:150_000] - tone[round(4.25 * 44_100) :][1000:150_000]).max() < 0.05
+    heard, wanted = played.sound[0, 1000:150_000], tone[round(4.25 * 44_100) :][1000:150_000]
+    assert np.abs(heard * wanted.std() / heard.std() - wanted).max() < 0.05
     assert played.bright_s == pytest.approx(np.array([[1.75, 2.75]]), abs=0.03)
 
 
@@ -117,7 +120,7 @@ def test_interlaced_pictures_do_not_comb(tmp_path):
 
 
 def test_large_and_quick_pictures_are_brought_within_the_limits(tmp_path, monkeypatch):
-    monkeypatch.setattr(reel, "FULL", reel.Quality((64, 36), 60, 20, 64_000))
+    monkeypatch.setattr(reel, "FULL", reel.Quality((64, 36), 60, 20, 64_000, levels_sound=True))
     played = cut(write_scene(tmp_path / "a.mp4", 0.5, size=(54, 96), rate=120, audio=None), [(0, 0.5)])
 
     assert played.pictures.shape == (30, 64, 36, 3) and played.rate == 60

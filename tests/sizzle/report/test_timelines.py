@@ -5,6 +5,7 @@ import pytest
 from tests.scored_lake import scored, unread_row
 
 from sizzle.errors import MediaError
+from sizzle.export.selection import Moment
 from sizzle.export.timelines import edl_text, otio_text
 
 FILM, NTSC = 24000 / 1001, 30000 / 1001
@@ -13,7 +14,8 @@ FILM, NTSC = 24000 / 1001, 30000 / 1001
 def rows(frame_rate, timecode, cuts_s, name="match.mov", source="/media", said="", **changes):
     facts = {"frame_rate": frame_rate, "start_timecode": timecode, "duration_s": 4000.0}
     video = unread_row(source, name, **{"has_video": True, "has_audio": True} | facts | changes)
-    return video, scored(video, [(*cut, 0.5) for cut in cuts_s], said=said)["highlights"]
+    highlights = scored(video, [(*cut, 0.5) for cut in cuts_s], said=said)["highlights"]
+    return name, [Moment(video, row) for row in highlights]
 
 
 def frames(track):
@@ -40,11 +42,11 @@ def events(text):
 def test_timelines_read_back_to_the_frame(rate, timecode, first_frame):
     cuts = [(0, 1), (1798, 1801), (17_981, 17_983), (86_313, 86_400)]
     # A file's average rate is seldom exact, and a highlight's times are rounded to milliseconds.
-    video, highlights = rows(rate * 1.00005, timecode, [(round(a / rate, 3), round(b / rate, 3)) for a, b in cuts])
+    title, moments = rows(rate * 1.00005, timecode, [(round(a / rate, 3), round(b / rate, 3)) for a, b in cuts])
 
     for timeline in (
-        otio.adapters.read_from_string(otio_text(video, highlights)),
-        otio.adapters.read_from_string(edl_text(video, highlights), "cmx_3600", rate=rate),
+        otio.adapters.read_from_string(otio_text(title, moments)),
+        otio.adapters.read_from_string(edl_text(title, moments), "cmx_3600", rate=rate),
     ):
         assert timeline.video_tracks() and timeline.audio_tracks()
         for track in timeline.tracks:
@@ -77,28 +79,28 @@ def test_a_rate_that_timecode_lacks_keeps_its_seconds(rate, timecode, label):
 
 @pytest.mark.parametrize(("lacks", "channels", "kinds"), [("audio", "V", ["Video"]), ("video", "AA", ["Audio"])])
 def test_a_timeline_has_only_the_tracks_of_its_source(lacks, channels, kinds):
-    video, highlights = rows(25 if lacks == "audio" else None, None, [(1, 2)], **{f"has_{lacks}": False})
+    title, moments = rows(25 if lacks == "audio" else None, None, [(1, 2)], **{f"has_{lacks}": False})
 
-    assert events(edl_text(video, highlights))[0][2] == channels
-    timeline = otio.adapters.read_from_string(otio_text(video, highlights))
+    assert events(edl_text(title, moments))[0][2] == channels
+    timeline = otio.adapters.read_from_string(otio_text(title, moments))
     assert [track.kind for track in timeline.tracks] == kinds
 
 
 @pytest.mark.parametrize(("source", "prefix"), [("/media", "file://"), ("s3://bucket/raw", "")])
 def test_names_and_speech_cannot_add_events_or_bend_the_link(source, prefix):
     event = "002  AX       V     C        00:00:00:00 00:00:01:00 00:00:01:00 00:00:02:00"
-    video, highlights = rows(25, None, [(1, 2)], f"100% #1?\n{event}.mov", source, f"Go!\r\n{event}\u2028{event}")
+    title, moments = rows(25, None, [(1, 2)], f"100% #1?\n{event}.mov", source, f"Go!\r\n{event}\u2028{event}")
 
-    text = edl_text(video, highlights)
+    text = edl_text(title, moments)
     assert len(events(text)) == 1
     for timeline in (
         otio.adapters.read_from_string(text, "cmx_3600", rate=25),
-        otio.adapters.read_from_string(otio_text(video, highlights)),
+        otio.adapters.read_from_string(otio_text(title, moments)),
     ):
         (clip,) = timeline.video_tracks()[0]
         url = clip.media_reference.target_url
-        assert unquote(url) == prefix + video["uri"] and not {*"#? \n"} & {*url}
-    assert clip.metadata["sizzle"]["text"] == highlights[0]["text"]
+        assert unquote(url) == prefix + moments[0].video["uri"] and not {*"#? \n"} & {*url}
+    assert clip.metadata["sizzle"]["text"] == moments[0].row["text"]
 
 
 @pytest.mark.parametrize("timecode", ["noon", "00:00:00:77"])

@@ -11,7 +11,7 @@ const SHOWS = {
   problems: (video) => "error" in video,
 };
 const ORDERS = {
-  best: (video) => video.score ?? (video.spark ? -1 : -2),
+  best: (video) => (video.copy_of ? -1.5 : (video.score ?? (video.spark ? -1 : -2))),
   newest: (video) => video.modified,
   longest: (video) => video.seconds ?? 0,
   name: () => 0,
@@ -35,6 +35,7 @@ function chosen() {
 }
 
 function detail(video) {
+  if (video.copy_of) return `Copy of ${video.copy_of}`;
   if (video.highlights) return `${video.highlights} highlight${video.highlights > 1 ? "s" : ""}`;
   return video.spark ? "No highlights" : video.status === "ok" ? "Not scored yet" : "";
 }

@@ -1,0 +1,35 @@
+"""Exporting the best of the footage that is new since the last such export, so that no moment is delivered twice."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from sizzle.export.export import RENDERED, Exported, export
+from sizzle.export.selection import Selection
+from sizzle.lake.lake import Lake
+from sizzle.lake.layout import EXPORTED
+from sizzle.lake.parquet import from_parquet, to_parquet
+from sizzle.lake.video_rows import listed_videos
+from sizzle.render.styling import Style
+from sizzle.variety.top import footage_of
+
+_SCHEMA = pa.schema([("footage_id", pa.string())])
+
+
+def export_new_footage(
+    lake: Lake, kinds: Sequence[str], out: str, top: int, style: Style, patience_s: float
+) -> list[Exported]:
+    """The caller holds the lake. Footage counts as exported only at the end, so the next run makes up for a crash."""
+    earlier = set(
+        from_parquet(lake.store.read(EXPORTED))["footage_id"].to_pylist() if lake.store.stat(EXPORTED) else ()
+    )
+    new = [video for video in listed_videos(lake) if video["model"] and footage_of(video) not in earlier]
+    if not new:
+        return []
+    done = [
+        export(lake, new, kind, out, Selection(top), style if kind in RENDERED else None, patience_s=patience_s)
+        for kind in dict.fromkeys(kinds)
+    ]
+    footage_ids = sorted(earlier | {footage_of(video) for video in new})
+    lake.store.write(EXPORTED, to_parquet(_SCHEMA, [pa.table([footage_ids], _SCHEMA)]))
+    return done

@@ -1,0 +1,1 @@
+"""The words of a moment, burnt into its pictures and as SRT."""

@@ -1,0 +1,1 @@
+"""Choosing the part of each shot that a clip of another shape shows."""
