@@ -6,10 +6,12 @@ from dataclasses import replace
 from sizzle.extraction import join
 from sizzle.ingest.probing import Probed
 from sizzle.ingest.rows import file_row
+from sizzle.lake.copies.signals import Signals
 from sizzle.lake.features import FeatureStore, VideoFeatures
 from sizzle.lake.kinds import KINDS
 from sizzle.lake.schemas import Row
 from sizzle.makers import Method
+from sizzle.perceptual.features import LOUDNESS
 
 _MEDIA_COLUMNS = ("has_video", "has_audio", "width", "height", "frame_rate", "start_timecode")
 
@@ -43,3 +45,8 @@ def assemble(
     }
     tables = {kind: table for kind, (table, _) in held.items()}
     return row, VideoFeatures.from_tables(row["duration_s"], store.spaces.clip_s, tables)
+
+
+def fingerprint_of(features: VideoFeatures) -> str:
+    loudness_sone = None if features.perceptual is None else features.perceptual[:, LOUDNESS]
+    return Signals.of(features.visual, loudness_sone).fingerprint()

@@ -69,6 +69,8 @@ VIDEOS = _table(
     column("summary_model", pa.string(), "What chose its audio summaries.", null=True),
     column("retry", pa.bool_(), "Whether the next run tries the file again even if it is unchanged.", null=True),
     column("defect", pa.string(), "The part of `error` that is the file's own: damage, or bad subtitles.", null=True),
+    column("footage_id", pa.string(), "The same for a video, its copies and its re-encodes.", null=True),
+    column("fingerprint", pa.string(), "Internal: how re-encodes are found.", null=True),
 )
 CLIPS = _table(
     "clip",

@@ -1,6 +1,7 @@
 """Bringing a lake of format 1 to the present format. Each step can be repeated, so a kill midway does no harm."""
 
 import re
+from collections.abc import Iterable
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,9 +19,14 @@ _SETBACK_NOTE = re.compile("These rows (are from an earlier run|could not be sco
 def upgrade(lake: Lake) -> None:
     """The caller holds the lake, and no batch is pending."""
     files = {path for table in TABLES for path in lake.table_files(table)}
-    for path in sorted(files):
-        if path.startswith("videos/"):
-            lake.store.write(path, to_parquet(VIDEOS, [_with_defects(lake.read_file(path, VIDEOS))]))
+    paths = sorted(path for path in files if path.startswith("videos/"))
+    tables: Iterable[pa.Table] = (_with_defects(lake.read_file(path, VIDEOS)) for path in paths)
+    if lake.record.spaces and not lake.record.imported:
+        from sizzle.lake.copies.footages import with_footage_ids
+
+        tables = with_footage_ids(tables, lake.features)
+    for path, videos in zip(paths, tables, strict=True):
+        lake.store.write(path, to_parquet(VIDEOS, [videos]))
     for entry in lake.own_files(RUNS):
         text = lake.store.read(entry.path).decode(errors="replace")
         if (safe := without_credentials(text)) != text:

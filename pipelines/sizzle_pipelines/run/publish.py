@@ -3,14 +3,17 @@
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sizzle.errors import OutageError
 from sizzle.ingest.vitals import FEATURE_VITALS
 from sizzle.labels.store import labelled_content_ids
 from sizzle.lake.cleaning import clear_staging
+from sizzle.lake.features import FeatureStore
 from sizzle.lake.kinds import KINDS
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import FEATURES, reel_path
@@ -32,6 +35,7 @@ from sizzle_pipelines.run.state import (
 )
 
 if TYPE_CHECKING:
+    from sizzle.lake.copies.footages import Footages
     from sizzle_pipelines.gates.checks import GateReport
 
 MAX_OUTAGES = 3
@@ -104,6 +108,14 @@ class Batches:
     def _now(self) -> tuple[str, datetime]:
         return self._publisher.run_id, datetime.now(UTC)
 
+    @cached_property
+    def _footages(self) -> "Footages":
+        from sizzle.lake.copies.footages import COLUMNS, Footages, stored_signals
+
+        known = self._plan.known.table.filter(pc.field("status") != "deleted").select(COLUMNS)
+        features = FeatureStore(self._lake.store, self._plan.versions.spaces)
+        return Footages(known.to_pylist(), partial(stored_signals, features))
+
     def _gate(self, outcomes: list[Outcome]) -> list[Outcome]:
         """A video that fails a gate has a setback."""
         if finished := _finished(outcomes):
@@ -128,6 +140,9 @@ class Batches:
 
     def _publish(self, outcomes: list[Outcome]) -> None:
         rows = list(map(self._row, outcomes))
+        for outcome, row in zip(outcomes, rows, strict=True):
+            if isinstance(outcome, Finished):
+                row["footage_id"] = self._footages.identify(row)
         renamed = {
             old["video_id"]: row_after_removal(old, f"Renamed to {each.row['uri']}.", *self._now)
             for each in _finished(outcomes)

@@ -14,7 +14,7 @@ from sizzle.errors import DamageError, MediaError, OutageError, SizzleError, Sto
 from sizzle.extraction import Decoded, Decoder, encode
 from sizzle.highlights.label_free import LabelFreeScorer
 from sizzle.highlights.settings import HighlightSettings
-from sizzle.ingest.assembly import assemble
+from sizzle.ingest.assembly import assemble, fingerprint_of
 from sizzle.ingest.discovery import ToRead
 from sizzle.ingest.probing import Probed, compared_with_lake, open_file
 from sizzle.ingest.rendering import Renderer
@@ -126,6 +126,8 @@ class Stages:
                     video, Probed
                 ):  # Or a retry would reuse them.
                     self.features.store.delete(self.features.path(kind, video.video_id) for kind in video.missing)
+                if is_plausible:
+                    row = row | {"fingerprint": fingerprint_of(features)}
                 if not self.scoring or not is_plausible:
                     return Finished(video.video_id, row, vitals, {}, None)
                 row, moments = row | self.scoring.names | {"run_id": self.run_id}, self._scorer.score(features)

@@ -1,0 +1,1 @@
+"""Telling which videos of a lake are copies or re-encodes of one another, from their stored features."""
