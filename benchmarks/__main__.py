@@ -13,6 +13,7 @@ BENCHMARKS = {
     "scale": "A three-hour video, a lake of 100,000 videos, and a report on 10,000",
     "highlights": "The recipes and the paper's ablations on YouTube Highlights",
     "sound": "Word boundaries, transcripts, the cuts of summaries, and the saliency classifier",
+    "clips": "Finding re-encodes, and the top ten as clips with their loudness",
 }
 
 

@@ -12,6 +12,7 @@ from sizzle.lake.ids import video_id_of
 from sizzle.lake.location import canonical_uri, open_store
 from sizzle.lake.schemas import Row
 from sizzle.lake.storage import PATIENCE_S, Entry, Store
+from sizzle.render.mark import is_export
 from sizzle.text.settings import SpeechSettings
 from sizzle.text.subtitles import SUBTITLE_SUFFIXES, choose_sidecar
 
@@ -117,12 +118,14 @@ def list_sources(
         for message in [message for path, message in errors.items() if not _is_hidden(path)][:10]:
             log.warning("%s Videos that were there keep their rows.", message)
         found = list(_videos(store, entries, only, f"{lake_uri}/", listing.passed_over, speech))
+        listing.uris.update(store.uri_of(entry.path) for entry in entries)
+        if lake_uri:  # Without a lake, one file is being analysed on request.
+            found = [file for file in found if _is_footage(file, listing)]
         if not found:
             log.warning("%s holds no video.", uri)
         if not only:
             listing.folder_sources.append(store)
         listing.unreadable += map(store.uri_of, errors)
-        listing.uris.update(store.uri_of(entry.path) for entry in entries)
         for file in found:
             listing.files.setdefault(file.video_id, file)
     return listing
@@ -175,6 +178,20 @@ def _videos(
         near = subtitles.get(_stem(entry.path))
         sidecar = near.get(choose_sidecar(entry.path, near, speech) or "") if near else None
         yield SourceFile(video_id_of(store.uri_of(entry.path)), store, entry, sidecar)
+
+
+def _is_footage(file: SourceFile, listing: Listing) -> bool:
+    """False for Sizzle's own clips and reels. A row that such a file's name has is of a file that is gone."""
+    try:
+        if file.entry.archived or not is_export(file.store, file.entry):
+            return True
+    except (StorageError, OSError) as error:
+        log.warning("%s is passed over, since it may be an export and cannot be read: %s", file.uri, error)
+        listing.passed_over["unreadable files"] += 1
+    else:
+        listing.passed_over["Sizzle's exports"] += 1
+        listing.uris.discard(file.uri)
+    return False
 
 
 def _stem(path: str) -> str:

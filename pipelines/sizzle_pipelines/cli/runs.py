@@ -6,7 +6,8 @@ from typer import Argument
 
 from sizzle.encoders.settings import SpeedSettings
 from sizzle_pipelines.cli.command import Call, Flags, Outcome, command
-from sizzle_pipelines.cli.tables import columns, paragraphs
+from sizzle_pipelines.cli.tables import columns, first_rows, paragraphs
+from sizzle_pipelines.settings.delivery import DeliverySettings
 from sizzle_pipelines.settings.groups import EXTRACTION, SCORING
 from sizzle_pipelines.settings.run import ClusterSettings, RunSettings, ScoreSettings, SourceSettings, StorageSettings
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 READING: Flags = (*EXTRACTION, SpeedSettings, SourceSettings)
 RUNNING: Flags = (RunSettings, ClusterSettings, StorageSettings)
-EVERYTHING: Flags = (*READING, ScoreSettings, *SCORING, *RUNNING)
+EVERYTHING: Flags = (*READING, ScoreSettings, *SCORING, DeliverySettings, *RUNNING)
 Sources = Annotated[list[str], Argument(help="Files, folders (searched recursively) or s3:// prefixes.")]
 
 
@@ -26,6 +27,7 @@ def demo(call: Call, source: Annotated[str | None, Argument(help="Default: a mad
     from sizzle.demo.sample import SAMPLE_NAME, write_sample
     from sizzle.report.site import write_report
     from sizzle.timeline import clock
+    from sizzle.variety.top import top_moments
     from sizzle_pipelines.run import job
 
     lake, settings = call.open(create=True)
@@ -34,7 +36,8 @@ def demo(call: Call, source: Annotated[str | None, Argument(help="Default: a mad
     done = _outcome(record := job.run([source or cached_folder(SAMPLE_NAME, write_sample)], lake, settings))
     if record.planned:
         return done
-    best, report = lake.read("highlights").sort_by([("score", "descending")])[:10].to_pylist(), write_report(lake)
+    videos = {video["video_id"]: video for video in lake.read("videos").to_pylist()}
+    best, report = top_moments(lake.read("highlights").to_pylist(), videos, 10), write_report(lake)
     rows = (
         (
             row["name"],
@@ -71,7 +74,7 @@ def extract(call: Call, sources: Sources) -> Outcome:
     return _outcome(job.extract(sources, *call.open(create=True)))
 
 
-@command("sizzle score --lake lake --model 3", ScoreSettings, *SCORING, *RUNNING)
+@command("sizzle score --lake lake --model 3", ScoreSettings, *SCORING, DeliverySettings, *RUNNING)
 def score(call: Call) -> Outcome:
     """Score, summarize and publish from stored features."""
     from sizzle_pipelines.run import job
@@ -91,4 +94,9 @@ def _outcome(record: "RunRecord") -> Outcome:
         text = f"Run {record.run_id}: {', '.join(counts)}."
     if record.passed_over:
         text += f"\nPassed over: {', '.join(f'{kind} ({count})' for kind, count in record.passed_over.items())}."
+    if record.exports:
+        text += f"\nExported {len(record.exports)} files to {record.exports[0].rpartition('/')[0]}"
+    if record.report:
+        text += f"\nThe report is at {record.report}"
+    text = paragraphs(text, first_rows(["not exported", "why"], record.not_exported.items()))
     return Outcome(record.as_json(), text, record.exit_code or 0)

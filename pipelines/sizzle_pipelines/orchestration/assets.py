@@ -108,8 +108,11 @@ def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Resul
     for gate, passed in record["gates"].items():
         yield from _check(context, gate, passed, None if passed else f"Some videos were set aside. See {docs}.")
     if record["exit_code"]:
+        causes = [f"{uri} was not exported: {why}" for uri, why in record["not_exported"].items()]
+        if record["failed"] > settings.run.max_failed:
+            causes.append(f"{record['failed']} videos failed; max_failed allows {settings.run.max_failed}.")
         raise dg.Failure(
-            f"{record['failed']} videos failed; max_failed allows {settings.run.max_failed}. The others are published.",
+            f"{' '.join(causes)} The others are published.",
             _described(lake, record),
             allow_retries=False,
         )
@@ -119,8 +122,9 @@ def _described(lake: "Lake", record: dict[str, Any]) -> dict[str, Any]:
     from sizzle.lake.layout import RUNS
     from sizzle_pipelines.run.record import COUNTS
 
-    return {name: record[name] for name in ("run_id", "command", *COUNTS, "decoded_s", "models")} | {
+    return {name: record[name] for name in ("run_id", "command", *COUNTS, "decoded_s", "models", "exports")} | {
         "failures": record["failures"][:MOST_FAILURES_SHOWN],
+        **({"report": dg.MetadataValue.path(record["report"])} if record["report"] else {}),
         "record": dg.MetadataValue.path(lake.store.uri_of(f"{RUNS}/{record['run_id']}.json")),
     }
 

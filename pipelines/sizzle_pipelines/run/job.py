@@ -9,6 +9,7 @@ from sizzle.errors import SizzleError, StorageError, UsageError
 from sizzle.lake.lake import Lake
 from sizzle.lake.location import canonical_uri
 from sizzle.lake.publishing import Publisher
+from sizzle_pipelines.run.delivery import check_delivery, deliver
 from sizzle_pipelines.run.pipeline import discover_and_plan, process_and_publish
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.settings.groups import Settings
@@ -38,6 +39,9 @@ def _recorded(command: str, sources: Sequence[str | Path], lake: Lake, settings:
     if not sources and command != "score":
         raise UsageError("Name at least one source: a file, a folder or an s3:// prefix.")
     record = RunRecord(None, command, [canonical_uri(source) for source in sources], settings.values())
+    delivers = command != "extract"
+    if delivers:
+        check_delivery(lake, settings)
     # A new lake is planned for before it is made, so that a mistake in the first command leaves nothing behind.
     plan = discover_and_plan(lake, settings, record) if not lake.exists or settings.sources.dry_run else None
     if plan and settings.sources.dry_run:
@@ -50,8 +54,10 @@ def _recorded(command: str, sources: Sequence[str | Path], lake: Lake, settings:
             if not plan or len(lake.read("videos", ["video_id"])):  # Another run may have come first.
                 plan = discover_and_plan(lake, settings, record)
             process_and_publish(lake, publisher, plan, record)
-            record.status = "done"
-            record.exit_code = TOO_MANY_FAILED if record.failed > settings.run.max_failed else 0
+            if delivers:
+                deliver(lake, settings, record)
+            record.status, has_failed = "done", record.failed > settings.run.max_failed or record.not_exported
+            record.exit_code = TOO_MANY_FAILED if has_failed else 0
         except Exception as error:
             record.status, record.error = "failed", str(error) if isinstance(error, SizzleError) else repr(error)
             record.exit_code = getattr(error, "exit_code", 1)

@@ -50,6 +50,9 @@ class RunRecord:
     pieces_by_node: dict[str, Counter[str]] = field(default_factory=dict)  # By stage.
     gates: dict[str, bool] = field(default_factory=dict)  # Whether each that ran has always passed.
     failures: list[dict[str, str]] = field(default_factory=list)
+    report: str | None = None  # Its index, if the run wrote it.
+    exports: list[str] = field(default_factory=list)  # The files that it exported.
+    not_exported: dict[str, str] = field(default_factory=dict)  # The cause, by the video's URI.
     planned: dict[str, list[str]] | None = None  # What a dry run would do, as URIs by action.
     ray_logs: str | None = None
     versions: dict[str, str] = field(

@@ -11,6 +11,7 @@ from sizzle.highlights.settings import HighlightSettings
 from sizzle.options import Options
 from sizzle.summary.settings import SummarySettings
 from sizzle.text.settings import SpeechSettings
+from sizzle_pipelines.settings.delivery import DeliverySettings
 from sizzle_pipelines.settings.run import (
     ClusterSettings,
     ReelSettings,
@@ -45,6 +46,7 @@ class Settings:
     highlights: HighlightSettings
     summaries: SummarySettings
     reel: ReelSettings
+    delivery: DeliverySettings
     models: ScoreSettings
     sources: SourceSettings
     run: RunSettings

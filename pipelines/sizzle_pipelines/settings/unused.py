@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from sizzle.encoders.settings import SpeedSettings
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle.summary.settings import SummarySettings
+from sizzle_pipelines.settings.delivery import DeliverySettings
 from sizzle_pipelines.settings.groups import Origin, Settings, keys_of
 from sizzle_pipelines.settings.run import ScoreSettings, SourceSettings
 from sizzle_pipelines.settings.training import SALIENCY_KEYS, FitSettings, SweepSettings, TaskSettings
@@ -28,7 +29,7 @@ def warn_of_unused_in_run(settings: Settings, command: str, model: str | None) -
     _warn(settings, _flags(settings, ["saliency_neighbours"]), "until a saliency model is trained")
     of_other_commands = keys_of(RecipeSettings, TaskSettings, FitSettings, SweepSettings)
     if command == "extract":
-        of_other_commands += keys_of(ScoreSettings)
+        of_other_commands += keys_of(ScoreSettings, DeliverySettings)
     if command == "score":
         of_other_commands += [key for key in keys_of(SpeedSettings, SourceSettings) if key != "dry_run"]
     _warn(settings, _flags(settings, of_other_commands), f"on `{command}`")

@@ -208,3 +208,12 @@ def test_schedules_start_switched_on_unless_they_are_never():
 def test_one_source_given_as_text_is_not_taken_letter_by_letter():
     with pytest.raises(UsageError, match="must be a list"):
         Deployment("/videos", "lake")
+
+
+def test_a_job_writes_the_report_and_exports_that_its_settings_ask_for(deployment, tmp_path):
+    plant(deployment)
+    (tmp_path / "sizzle.toml").write_text(f'{SETTINGS}report = true\nexport = ["csv"]\nexport_to = "{tmp_path}/posts"')
+
+    tables = made(execute(deployment, "nightly", only="tables"))["tables"]
+    assert tables["exports"] == [str(*tmp_path.glob("posts/*/highlights.csv"))]
+    assert tables["report"] == str(*tmp_path.glob("lake/report/index.html"))
