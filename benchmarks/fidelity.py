@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sizzle.highlights.metrics import rank_correlation
 
-WAYS = {"default": ("xclip",), "resnet18": ("resnet18",), "resnet18 keyframes": ("resnet18", "--keyframes-only")}
+WAYS = {"xclip": ("xclip",), "resnet18": ("resnet18",), "resnet18 keyframes": ("resnet18", "--keyframes-only")}
 HD = "-vf scale=1920:1080,fps=30 -c:v libx264 -preset veryfast -b:v 5M -g 60"
 THIN = "-vf scale=1280:720 -c:v libx264 -preset veryfast -b:v 1M -g 250"  # Decoding errors grow between keyframes.
 # Stretches that `media_sets.EXCERPTS` leave out: the source, its start and length in seconds, and its new form.

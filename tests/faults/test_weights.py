@@ -12,7 +12,7 @@ import torch
 from huggingface_hub import constants, hf_hub_download
 from tests.commands import command
 
-from sizzle.encoders import panns, resnet18, whisper, xclip
+from sizzle.encoders import panns, resnet18, siglip2, whisper, xclip
 from sizzle.encoders.runtime import Runtime
 from sizzle.encoders.weights import WeightsError
 from sizzle.errors import UsageError
@@ -21,7 +21,7 @@ from sizzle.text.networks import WHISPERS, WORD_VECTORS
 DATA = np.random.default_rng(0).bytes(400_000)
 SHA256 = hashlib.sha256(DATA).hexdigest()
 NEWER_COMMIT = "f" * 40
-ON_THE_HUB = [xclip.WEIGHTS, resnet18.WEIGHTS, whisper.WEIGHTS, *WHISPERS.values(), WORD_VECTORS]
+ON_THE_HUB = [siglip2.WEIGHTS, xclip.WEIGHTS, resnet18.WEIGHTS, whisper.WEIGHTS, *WHISPERS.values(), WORD_VECTORS]
 
 
 class Handler(BaseHTTPRequestHandler):

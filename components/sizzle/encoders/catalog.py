@@ -10,7 +10,14 @@ if TYPE_CHECKING:
     from sizzle.encoders.encoder import Encoder
 
 # Each is a module of this package that defines `ENCODER`.
-BUILT_IN = {"xclip": "visual", "resnet18": "visual", "r3d34": "visual", "panns": "audio", "whisper": "audio"}
+BUILT_IN = {
+    "siglip2": "visual",
+    "xclip": "visual",
+    "resnet18": "visual",
+    "r3d34": "visual",
+    "panns": "audio",
+    "whisper": "audio",
+}
 ENTRY_POINT_GROUP = "sizzle.encoders"
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.cache import digest
+from sizzle.encoders.text_side import TextSide
 from sizzle.encoders.weights import Weights
 from sizzle.media.sampling import Sampling
 
@@ -50,6 +51,7 @@ class Encoder:
     load_int8: Callable[[Path], "nn.Module"] | None = None  # Only where it has been measured with the real weights.
     int8_calibration: Callable[[], NDArray] | None = None  # Inputs that set the ranges of eight-bit convolutions.
     check: Callable[[Network], None] | None = None  # Run once on the published weights. It raises WeightsError.
+    embed_texts: TextSide | None = None  # Where texts can be compared with its pictures: for prompts and search.
     version: int = 1  # Raise it when a change of code changes the features.
 
     @property
@@ -84,3 +86,8 @@ class Encoder:
                 found = self.forward(network, np.stack([items[index] for index in batch]))
                 outputs.update(zip(batch, zip(*found, strict=True), strict=True))
         return [outputs[index] for index in range(len(items))]
+
+
+def differ_from_previous(arrays: NDArray) -> NDArray[np.bool_]:
+    """Which of `arrays` differ from the one before. The first does."""
+    return np.array([True, *(not np.array_equal(before, after) for before, after in pairwise(arrays))])

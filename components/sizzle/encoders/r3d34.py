@@ -20,7 +20,7 @@ WEIGHTS = Weights(
     "r3d34",
     ("resnet-34-kinetics.pth",),
     advice="It is linked from the repository kenshohara/video-classification-3d-cnn-pytorch. "
-    "Or choose --visual-encoder xclip.",
+    "Or choose --visual-encoder siglip2.",
 )
 
 

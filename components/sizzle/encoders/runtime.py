@@ -4,16 +4,15 @@ import logging
 import shutil
 import tempfile
 import traceback
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.cache import cached_folder, digest
 from sizzle.encoders.catalog import BUILT_IN
 from sizzle.encoders.encoder import Encoder, Network
+from sizzle.encoders.graphs import export_graph, onnx_network
 from sizzle.errors import SizzleError, UsageError
 
 log = logging.getLogger(__name__)
@@ -74,7 +73,7 @@ class Runtime:
 
     def load(self, encoder: Encoder, folder: Path, threads: int = 1) -> Network:
         if self.device == "cpu":
-            return _onnx_network(folder / GRAPH, threads)
+            return onnx_network(folder / GRAPH, threads)
         return torch_network(encoder, folder, self.device, bfloat16=not self.exact)
 
 
@@ -97,30 +96,8 @@ def torch_network(encoder: Encoder, folder: Path, device: str = "cpu", *, bfloat
     return network
 
 
-def _onnx_network(graph: Path, threads: int) -> Network:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 3
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    names = [each.name for each in session.get_inputs()]
-
-    def network(*inputs: NDArray) -> list[NDArray]:
-        return session.run(None, dict(zip(names, map(np.ascontiguousarray, inputs), strict=True)))
-
-    return network
-
-
 def _export(encoder: Encoder, weights: Path, graph: Path, *, int8: bool) -> None:
-    import torch
-
-    inputs = {f"input_{index}": torch.tensor(each) for index, each in enumerate(encoder.example())}
-    varying = {name: {axis: f"{name}_{axis}" for axis in range(min(each.ndim, 2))} for name, each in inputs.items()}
-    module = (encoder.load_int8 if int8 and encoder.load_int8 else encoder.load)(weights).eval()
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        torch.onnx.export(
-            module, tuple(inputs.values()), graph, input_names=list(inputs), dynamic_axes=varying, dynamo=False
-        )
+    export_graph((encoder.load_int8 if int8 and encoder.load_int8 else encoder.load)(weights), encoder.example(), graph)
     if int8 and encoder.int8_calibration:
         _quantize_convolutions(graph, encoder.int8_calibration())
 

@@ -18,7 +18,7 @@ class FeatureSettings(Options):
     """What the features are. A lake remembers these."""
 
     visual_encoder: Annotated[str, AfterValidator(partial(check_name, kind="visual"))] = Field(
-        "xclip", description=f"The network that embeds pictures: {_choices('visual')}."
+        "siglip2", description=f"The network that embeds pictures: {_choices('visual')}."
     )
     audio_encoder: Annotated[str, AfterValidator(partial(check_name, kind="audio"))] = Field(
         "panns", description=f"The network that embeds sound: {_choices('audio')}."

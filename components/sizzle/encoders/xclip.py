@@ -1,20 +1,20 @@
 """X-CLIP B/32 (Ni et al., 2022), trained on Kinetics-400: one embedding from eight frames of a clip."""
 
-from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sizzle.cache import cached_folder, digest
-from sizzle.encoders.encoder import Encoder, Network, Prepared
+from sizzle.encoders.encoder import Encoder, Network, Prepared, differ_from_previous
 from sizzle.encoders.networks import loader
+from sizzle.encoders.text_side import LookUp, TextSide, Tokenize
 from sizzle.encoders.weights import Weights
 from sizzle.media.sampling import Sampling
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from sizzle.media.windows import Window
 
 FRAMES = 8
@@ -29,17 +29,12 @@ WEIGHTS = Weights(
 )
 
 
-def _changes(arrays: NDArray) -> NDArray[np.bool_]:
-    """Which of `arrays` differ from the one before. The first does."""
-    return np.array([True, *(not np.array_equal(before, after) for before, after in pairwise(arrays))])
-
-
 def _prepare(window: "Window") -> Prepared:
     """A picture that stays on screen is kept once, and a still clip shares the item of the clip before."""
     assert window.pictures
-    is_new_picture = _changes(window.pictures.distinct)
+    is_new_picture = differ_from_previous(window.pictures.distinct)
     shown = (is_new_picture.cumsum() - 1)[window.pictures.shown]
-    is_new_clip = _changes(shown)
+    is_new_clip = differ_from_previous(shown)
     pictures = window.pictures.distinct[is_new_picture]
     return {"pictures": pictures, "shown": shown[is_new_clip], "item_of_clip": is_new_clip.cumsum() - 1}
 
@@ -48,25 +43,22 @@ def _forward(network: Network, clips: NDArray) -> list[NDArray]:
     """`clips` is (clips, 8, 224, 224, 3). In a single clip, as on a CPU, a repeated picture is computed once."""
     if len(clips) > 1:
         return network(clips)
-    is_new = _changes(clips[0])
+    is_new = differ_from_previous(clips[0])
     return network(clips[0, is_new], is_new.cumsum(dtype=np.int64) - 1)
 
 
-def prompt_embeddings(prompts: Sequence[str]) -> NDArray[np.float32]:
-    """(prompts, 512), of unit length."""
+def _tokenizer(file: Path) -> Tokenize:
+    from tokenizers import Tokenizer
 
-    def build(folder: Path) -> None:
-        from tokenizers import Tokenizer
+    tokenizer = Tokenizer.from_file(str(file))
+    tokenizer.enable_truncation(77)
+    return lambda text: tokenizer.encode(text).ids
 
-        from sizzle.encoders.networks.xclip import embed_texts
 
-        weights = WEIGHTS.pull()
-        tokenizer = Tokenizer.from_file(str(weights / "tokenizer.json"))
-        tokenizer.enable_truncation(77)
-        embeddings = embed_texts(weights / WEIGHTS.files[0], [tokenizer.encode(prompt).ids for prompt in prompts])
-        np.save(folder / "prompts.npy", embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True))
+def _load_text_tower(folder: Path, _: LookUp) -> "nn.Module":
+    from sizzle.encoders.networks.xclip import TextTower
 
-    return np.load(cached_folder(f"prompts-{digest(WEIGHTS.fingerprint(), prompts)}", build) / "prompts.npy")
+    return TextTower(folder / WEIGHTS.files[0])
 
 
 ENCODER = Encoder(
@@ -80,4 +72,12 @@ ENCODER = Encoder(
     pool=lambda outputs, prepared: {"embedding": outputs[0][prepared["item_of_clip"]]},
     gpu_batch=80,
     load_int8=loader("xclip:in_eight_bits", WEIGHTS),
+    embed_texts=TextSide(
+        weights=WEIGHTS,
+        tokenizer_file="tokenizer.json",
+        tokenizer=_tokenizer,
+        load=_load_text_tower,
+        even_odds=0.15,
+        spread=0.02,
+    ),
 )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sizzle.encoders.catalog import encoder_named
 from sizzle.encoders.settings import FeatureSettings
 from sizzle.highlights import cues
 from sizzle.highlights.cues import Curve
@@ -32,7 +33,7 @@ class Assessment:
 
 @dataclass(frozen=True)
 class LabelFreeScorer:
-    prompts: Prompts | None  # None unless the visual features are X-CLIP's.
+    prompts: Prompts | None  # None unless the visual features can be compared with texts.
 
     def score(self, features: VideoFeatures) -> Curve:
         return self.assess(features).scores
@@ -64,4 +65,5 @@ class LabelFreeScorer:
 
 
 def label_free_scorer(features: FeatureSettings, highlights: HighlightSettings) -> LabelFreeScorer:
-    return LabelFreeScorer(Prompts.of(highlights.prompts) if features.visual_encoder == "xclip" else None)
+    embed_texts = encoder_named(features.visual_encoder).embed_texts
+    return LabelFreeScorer(Prompts.of(embed_texts, highlights.prompts) if embed_texts else None)

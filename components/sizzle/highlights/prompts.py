@@ -1,4 +1,4 @@
-"""How much a clip's X-CLIP embedding is like descriptions of good, ordinary and dull footage."""
+"""How much a clip's embedding is like descriptions of good, ordinary and dull footage."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sizzle.encoders.xclip import prompt_embeddings
+from sizzle.encoders.text_side import TextSide
 
 GOOD = (
     "an exciting action scene",
@@ -29,12 +29,12 @@ SHARPNESS = 50.0  # Half of X-CLIP's own, as its scores are blended and not only
 
 @dataclass(frozen=True)
 class Prompts:
-    groups: tuple[NDArray[np.float32], ...]  # Each (prompts, 512).
+    groups: tuple[NDArray[np.float32], ...]  # Each (prompts, size).
 
     @classmethod
-    def of(cls, good: Sequence[str] = ()) -> "Prompts":
+    def of(cls, embed_texts: TextSide, good: Sequence[str] = ()) -> "Prompts":
         good = good or GOOD
-        embeddings = prompt_embeddings([*good, *ORDINARY, *DULL])
+        embeddings = embed_texts([*good, *ORDINARY, *DULL], remember=True)
         return cls(tuple(np.split(embeddings, [len(good), -len(DULL)])))
 
     def shares(self, embeddings: NDArray[np.float32]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -16,7 +16,7 @@ class HighlightSettings(Options):
     )
     min_highlight_score: float = Field(0.1, ge=0, le=1, description="No highlight is built on a clip that scores less.")
     prompts: tuple[str, ...] = Field(
-        (), description="What a good moment looks like, in place of the built-in prompts. Needs X-CLIP features."
+        (), description="What a good moment looks like, in place of the built-in prompts. Needs `siglip2` or `xclip`."
     )
 
     @model_validator(mode="after")

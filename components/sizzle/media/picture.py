@@ -1,5 +1,6 @@
 """A decoded frame as a player shows it: upright, with square pixels, in standard-range RGB."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,6 +9,8 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
+
+from sizzle.media.bars import Bars
 
 Pixels = NDArray[np.uint8]
 _PQ, _HLG = 16, 18  # Transfer characteristics, as ITU-T H.273 numbers them.
@@ -87,6 +90,12 @@ class Viewer:
         width, height = int(short_side * max(aspect, 1)), int(short_side * max(1 / aspect, 1))
         top, left = (height - size) // 2, (width - size) // 2
         return self.scaled(frame, width, height, interpolation)[top : top + size, left : left + size].copy()
+
+    def inside(self, frame: av.VideoFrame, bars: Bars, size: int, interpolation: str = "BILINEAR") -> Pixels:
+        """(size, size, 3): all of the picture that lies between the bars, squeezed to a square."""
+        top, left = (math.ceil(size * share / (1 - 2 * share)) for share in (bars.height_share, bars.width_share))
+        pixels = self.scaled(frame, size + 2 * left, size + 2 * top, interpolation)
+        return pixels[top : top + size, left : left + size]
 
 
 def _assumed(frame: av.VideoFrame) -> Colorspace | None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Sampling:
-    """Evenly spaced in each clip, scaled, and cropped to a square."""
+    """Evenly spaced in each clip, and made square."""
 
     frames_per_clip: int
     size: int
-    short_side: int
+    short_side: int | None  # Scaled to this, the centre is kept. With None, all but black bars is squeezed in.
     interpolation: str = "BILINEAR"

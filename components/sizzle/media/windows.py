@@ -2,13 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
+import av
 import numpy as np
 from numpy.typing import NDArray
 
+from sizzle.media.bars import Bars, find_bars
 from sizzle.media.container import open_container
 from sizzle.media.demux import Demuxer
 from sizzle.media.frames import Effort, FrameReader
@@ -109,17 +111,32 @@ class _Sampler:
         )
 
     def pictures(self, window: int) -> Pictures:
-        sampling, previous = self._sampling, None
-        distinct = np.zeros((self._per_window, sampling.size, sampling.size, 3), np.uint8)  # Black, if none decodes.
+        per_clip, size = self._sampling.frames_per_clip, self._sampling.size
+        distinct = np.zeros((self._per_window, size, size, 3), np.uint8)  # Black, if none decodes.
         shown = np.zeros(self._per_window, np.intp)
-        count = 0
-        for sample in range(self._per_window):
-            frame = self._frames.at((window * self._per_window + sample + 0.5) * self._step_s)
-            if not sample or frame is not previous:
-                if frame:
-                    distinct[count] = self._viewer.square(
-                        frame, sampling.short_side, sampling.size, sampling.interpolation
-                    )
-                count += 1
-            shown[sample], previous = count - 1, frame
-        return Pictures(distinct[:count], shown.reshape(-1, sampling.frames_per_clip))
+        count, previous = 0, None
+        for first in range(0, self._per_window, per_clip):
+            samples = range(first, first + per_clip)
+            frames = (self._frames.at((window * self._per_window + each + 0.5) * self._step_s) for each in samples)
+            for sample, (frame, bars) in zip(samples, self._with_bars(frames), strict=True):
+                if (frame, bars) != previous:
+                    if frame:
+                        distinct[count] = self._square(frame, bars)
+                    count += 1
+                shown[sample], previous = count - 1, (frame, bars)
+        return Pictures(distinct[:count], shown.reshape(-1, per_clip))
+
+    def _with_bars(self, frames: Iterable[av.VideoFrame | None]) -> Iterator[tuple[av.VideoFrame | None, Bars]]:
+        """A clip's frames all get the bars of its middle one, since a crop that moved would count as motion."""
+        bars = Bars()
+        if self._sampling.short_side is None:
+            frames = list(frames)
+            if middle := frames[len(frames) // 2]:
+                bars = find_bars(self._square(middle, Bars()))
+        return ((frame, bars) for frame in frames)
+
+    def _square(self, frame: av.VideoFrame, bars: Bars) -> Pixels:
+        sampling = self._sampling
+        if sampling.short_side is None:
+            return self._viewer.inside(frame, bars, sampling.size, sampling.interpolation)
+        return self._viewer.square(frame, sampling.short_side, sampling.size, sampling.interpolation)

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from sizzle.cache import digest
+from sizzle.encoders.catalog import encoder_named
 from sizzle.errors import UsageError
 from sizzle.lake.kinds import Spaces
 from sizzle.lake.lake import Lake
@@ -68,8 +69,8 @@ def method_of(settings: Settings) -> Method:
 
 
 def check_prompts(settings: Settings) -> None:
-    if settings.highlights.prompts and settings.features.visual_encoder != "xclip":
-        raise UsageError("Prompts need X-CLIP's features. Remove them, or use --visual-encoder xclip.")
+    if settings.highlights.prompts and not encoder_named(settings.features.visual_encoder).embed_texts:
+        raise UsageError("Prompts need a visual encoder that reads text. Remove them, or use --visual-encoder siglip2.")
 
 
 def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:

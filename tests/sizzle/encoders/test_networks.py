@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from tests.checkpoints import write_cnn14, write_r3d34
 from torch.nn import functional
 
-from sizzle.encoders import panns, r3d34, resnet18, whisper, xclip
+from sizzle.encoders import panns, r3d34, resnet18, siglip2, whisper, xclip
 from sizzle.encoders.hearing import hear_known_sounds
 from sizzle.encoders.runtime import Runtime, torch_network
 from sizzle.encoders.weights import WeightsError
@@ -38,6 +38,23 @@ def cosines(ours, theirs):
     return functional.cosine_similarity(torch.tensor(ours), torch.as_tensor(theirs), dim=-1).numpy()
 
 
+def test_siglip2_matches_transformers(window_for):
+    window, repo, revision = window_for(siglip2.ENCODER), siglip2.WEIGHTS.repo, siglip2.WEIGHTS.revision
+    model = transformers.AutoModel.from_pretrained(repo, revision=revision)
+    processor = transformers.AutoProcessor.from_pretrained(repo, revision=revision)
+    # Two frames a second: the first clip shows six, and the second, of 1.5 s, the other three.
+    middles = list(window.pictures.distinct[[3, 7]])
+    texts = ["A butterfly on a flower", "一只蝴蝶 🦋", "far too long, " * 30]
+    lower_case = [text.lower() for text in texts]
+    inputs = processor(middles, lower_case, padding="max_length", max_length=64, truncation=True, return_tensors="pt")
+    theirs = model(**inputs)
+
+    ours = embed(siglip2.ENCODER, window, network=torch_network(siglip2.ENCODER, siglip2.WEIGHTS.pull()))["embedding"]
+    assert cosines(ours, theirs.image_embeds).min() > 0.99999
+    assert cosines(embed(siglip2.ENCODER, window, exact=False)["embedding"], theirs.image_embeds).min() > 0.98
+    assert cosines(siglip2.ENCODER.embed_texts(texts), theirs.text_embeds).min() > 0.99
+
+
 def test_xclip_matches_transformers(window_for):
     window, repo, revision = window_for(xclip.ENCODER), xclip.WEIGHTS.repo, xclip.WEIGHTS.revision
     model, processor = (
@@ -56,7 +73,7 @@ def test_xclip_matches_transformers(window_for):
         assert cosines(ours["embedding"], theirs.video_embeds).min() > 0.99999
     assert cosines(embed(xclip.ENCODER, window, exact=False)["embedding"], theirs.video_embeds).min() > 0.97
     texts = model.text_projection(theirs.text_model_output.pooler_output)
-    assert cosines(xclip.prompt_embeddings(prompts), texts).min() > 0.99999
+    assert cosines(xclip.ENCODER.embed_texts(prompts), texts).min() > 0.99999
 
 
 def test_whisper_matches_transformers(window_for):

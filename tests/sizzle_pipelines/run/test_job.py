@@ -124,5 +124,5 @@ def test_analyse_refuses_a_folder_and_prompts_that_it_would_ignore(job):
     path = write_scene(job.source / "a.mp4", 1)
     with pytest.raises(UsageError, match="not one file"):
         api.analyse(job.source, **QUICK)
-    with pytest.raises(UsageError, match="X-CLIP"):
+    with pytest.raises(UsageError, match="siglip2"):
         api.analyse(path, prompts="a goal", **QUICK)

@@ -1,11 +1,8 @@
 """X-CLIP's video and text towers."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from sizzle.encoders.networks import int8
@@ -81,15 +78,14 @@ def in_eight_bits(path: Path) -> VideoTower:
     return tower
 
 
-@torch.inference_mode()
-def embed_texts(path: Path, texts: Sequence[Sequence[int]]) -> NDArray[np.float32]:
-    """(texts, 512) from their tokens."""
-    tower = _Tower(path, "text_model.", "text_projection.")
-    embeddings = []
-    for tokens in texts:
-        states = tower.tensor("text_model.embeddings.token_embedding.weight")[list(tokens)][None]
-        states = states + tower.tensor("text_model.embeddings.position_embedding.weight")[: len(tokens)]
+class TextTower(_Tower):
+    def __init__(self, path: Path) -> None:
+        parts = ("embeddings.position_embedding", "encoder", "final_layer_norm")
+        super().__init__(path, "text_projection.", *(f"text_model.{part}." for part in parts))
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor]:
+        """The vectors of one text's tokens, (1, tokens, 512), to (1, 512)."""
+        states = tokens + self.tensor("text_model.embeddings.position_embedding.weight")[: tokens.shape[1]]
         for index in range(LAYERS):
-            states = tower.plain_layer(f"text_model.encoder.layers.{index}", states, causal=True)
-        embeddings.append(tower.linear("text_projection", tower.norm("text_model.final_layer_norm", states[0, -1])))
-    return torch.stack(embeddings).numpy()
+            states = self.plain_layer(f"text_model.encoder.layers.{index}", states, causal=True)
+        return (self.linear("text_projection", self.norm("text_model.final_layer_norm", states[:, -1])),)
