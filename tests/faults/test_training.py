@@ -46,12 +46,15 @@ def test_two_workers_train_on_loopback_and_delete_only_what_a_killed_training_le
     for link in [*links, abandoned / "link"]:
         link.symlink_to(tmp_path / "elsewhere")
 
-    addresses = set()
+    addresses, programs = set(), set()
     with pytest.MonkeyPatch.context() as patch:  # Look while the workers report, so that their group is up.
         log_batch = mlflow.MlflowClient.log_batch
 
         def look(*arguments, **keywords):
             addresses.update(listening_addresses(psutil.Process()) - before)
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    programs.update(Path(word).name for word in process.cmdline()[:3])
             return log_batch(*arguments, **keywords)
 
         before = listening_addresses(psutil.Process()) - {"127.0.0.1"}
@@ -59,14 +62,15 @@ def test_two_workers_train_on_loopback_and_delete_only_what_a_killed_training_le
         done = command("train", "--lake", lake.uri, "--json", *QUICK, "--workers", 2, "--train-device", "cpu")
 
     assert (addresses, [file for file in users if not file.exists()]) == ({"127.0.0.1"}, [])
+    assert programs & {"raylet", "dashboard.py", "monitor.py"} == {"raylet"}  # The dashboard would call outside.
     assert done.err.count("process ") == 2
     assert done.json["metrics"]["validation_map"] > 0.9
     assert set(training.iterdir()) == {users[0], users[1].parent, users[2].parent, *links}
 
 
 def test_a_clock_that_has_jumped_does_not_take_a_live_training_for_abandoned(lake):
-    with scratch.ray_scratch(lake) as live:
-        checkpoint = write_old(Path(lake.uri, live.folder, "checkpoint"))
+    with scratch.ray_scratch(lake) as (live, _):
+        checkpoint = write_old(Path(lake.uri, live, "checkpoint"))
         for file in checkpoint.parent.iterdir():
             write_old(file)
         with scratch.ray_scratch(lake):
@@ -77,14 +81,14 @@ def test_a_clock_that_has_jumped_does_not_take_a_live_training_for_abandoned(lak
 def test_on_s3_the_age_of_a_training_is_by_the_stores_clock(s3_bucket, monkeypatch):
     on_s3 = Lake(f"{s3_bucket}/lake", create=True)
     on_s3.store.write("training/notes.txt", b"kept")
-    with scratch.ray_scratch(on_s3) as live:
-        on_s3.store.write(f"{live.folder}/checkpoint", b"")
+    with scratch.ray_scratch(on_s3) as (live, _):
+        on_s3.store.write(f"{live}/checkpoint", b"")
         with scratch.ray_scratch(on_s3):
-            assert on_s3.store.stat(f"{live.folder}/checkpoint")
+            assert on_s3.store.stat(f"{live}/checkpoint")
         monkeypatch.setattr(scratch, "ABANDONED_AFTER", -scratch.ABANDONED_AFTER)
         with scratch.ray_scratch(on_s3):
             assert [entry.path for entry in on_s3.store.list("training") if entry.size_bytes] == ["training/notes.txt"]
-            assert not on_s3.store.stat(f"{live.folder}/checkpoint")
+            assert not on_s3.store.stat(f"{live}/checkpoint")
 
 
 def test_a_linked_training_folder_loses_nothing(lake, tmp_path):

@@ -22,27 +22,29 @@ from sizzle.highlights.recipe import Recipe, RecipeSettings
 from sizzle.highlights.sample import draw_sample
 from sizzle.highlights.workers import ALONE, Workers
 
-__all__ = ["Example", "Trainer", "Workers", "fit"]
-
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class _Changed:
-    """`examples` after `change`, less those for which it gives None. It can be read as often as they can."""
+class Examples:
+    """Examples that `read` gives afresh each time they are iterated, so that they need not fit in memory."""
 
-    examples: Iterable[Example]
-    change: Callable[[Example], Example | None]
+    read: Callable[[], Iterator[Example]]
 
     def __iter__(self) -> Iterator[Example]:
-        return filter(None, map(self.change, self.examples))
+        return self.read()
+
+
+def _changed(examples: Iterable[Example], change: Callable[[Example], Example | None]) -> Examples:
+    """Those for which `change` gives None are left out."""
+    return Examples(lambda: filter(None, map(change, examples)))
 
 
 class Trainer:
     """Trains one model, an epoch at a time.
 
     `examples` is this worker's share of the training videos. It is read a few times here, for statistics, so it must
-    be a list or an object whose `__iter__` starts afresh. Shares may be uneven or empty; every worker makes the same
+    be a list or `Examples`. Shares may be uneven or empty; every worker makes the same
     calls. It keeps no more of their features than a bounded sample.
     """
 
@@ -52,12 +54,12 @@ class Trainer:
         self.workers = workers
         recipe = settings.resolved_recipe()
         usable = _if_labelled if recipe.needs_labels else _unlabelled
-        self.recipe, self.widths = _suited_to(recipe, _widths(_Changed(examples, usable), workers))
-        self._taught: Callable[[Example], Example | None] = usable
+        self.recipe, self.widths = _suited_to(recipe, _widths(_changed(examples, usable), workers))
+        self._with_targets: Callable[[Example], Example | None] = usable
         if not recipe.needs_labels:
-            self._taught = pseudo_labeller(examples, workers).labelled
+            self._with_targets = pseudo_labeller(examples, workers).labelled
         self.epoch = 0  # How many are finished.
-        self.network = self._untrained(_Changed(examples, self._taught)).to(workers.device)
+        self.network = self._untrained(_changed(examples, self._with_targets)).to(workers.device)
         self._parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         self._optimizer = torch.optim.Adam(self._parameters, self.recipe.learning_rate, fused=True)
 
@@ -68,7 +70,7 @@ class Trainer:
         sample = draw_sample(examples, self.widths, self.workers)
         torch.manual_seed(self.recipe.seed)
         network = BlendedNetwork(self.recipe, self.widths, len(sample.video))
-        if self.workers.rank == 0:  # On other hardware, a component could come out with the other sign.
+        if self.workers.rank == 0:  # One worker fits for all: a principal component's sign can differ by machine.
             network.fit(sample)
         for buffer in network.buffers():
             buffer.copy_(self.workers.total(buffer))
@@ -90,7 +92,7 @@ class Trainer:
         self.network.train()
         if self.recipe.blended:
             self._optimizer.param_groups[0]["lr"] = self.recipe.learning_rate * (1 - self.epoch / self.recipe.epochs)
-        stream = iter(_Changed(examples, self._taught))
+        stream = iter(_changed(examples, self._with_targets))
         share = math.ceil(self.recipe.batch_videos / self.workers.count)
         total_loss, total_videos = 0.0, 0
         while True:
@@ -137,9 +139,9 @@ class Trainer:
             losses = losses / reviewed.sum(1) + ranking_loss(logits.float(), targets, reviewed)
         return losses.sum()
 
-    def model(self, spaces: Mapping[str, str] | None = None) -> HighlightModel:
+    def model(self) -> HighlightModel:
         """The model as it stands, on the CPU. Further training does not change it."""
-        return HighlightModel(copy.deepcopy(self.network).cpu(), self.recipe, self.widths, dict(spaces or {}))
+        return HighlightModel(copy.deepcopy(self.network).cpu(), self.recipe, self.widths, {})
 
     def state(self) -> dict[str, Tensor]:
         """A checkpoint, ready for `safetensors.torch.save_file`. It is the same on every worker."""
@@ -169,7 +171,7 @@ def fit(settings: RecipeSettings, examples: Sequence[Example], workers: Workers 
 
 def pseudo_labeller(examples: Iterable[Example], workers: Workers = ALONE) -> PseudoLabeller:
     """What the self-supervised recipe learns from on these videos."""
-    unlabelled = _Changed(examples, _unlabelled)
+    unlabelled = _changed(examples, _unlabelled)
     widths = _widths(unlabelled, workers)
     return PseudoLabeller(draw_sample(unlabelled, widths, workers), widths)
 

@@ -15,7 +15,7 @@ from sizzle_pipelines.cli.tables import columns
 from sizzle_pipelines.settings.unused import warn_of_unused_in_training
 
 if TYPE_CHECKING:
-    from sizzle_pipelines.public_sets.benchmark import Trial
+    from sizzle_pipelines.public_sets.benchmark import Result
 
 IDS_SHOWN = 3
 
@@ -92,7 +92,7 @@ def benchmark(
     return Outcome(data, f"{columns(['category', *shown], rows)}\n\n{note}")
 
 
-def _summary(trials: Collection["Trial"]) -> dict[str, Any]:
+def _summary(trials: Collection["Result"]) -> dict[str, Any]:
     """Means over seeds."""
     categories = next(iter(trials)).by_category
     return {

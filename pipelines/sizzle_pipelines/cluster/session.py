@@ -7,8 +7,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
 from sizzle.errors import SizzleError
 from sizzle_pipelines.settings.run import ClusterSettings
@@ -27,12 +25,14 @@ def ray_session(settings: ClusterSettings) -> Iterator[None]:
     """Ray, for as long as the block runs. A Ray that the caller has started is used and left running."""
     import ray
 
+    from sizzle_pipelines.cluster.ray_internals import quiet_driver
+
     if ray.is_initialized():
         yield
         return
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
-        with mock.patch.object(ray._private.worker, "connect", _quietly()(ray._private.worker.connect)):
+        with quiet_driver():
             if address := cluster_address(settings):
                 _join(address)
             else:
@@ -43,19 +43,6 @@ def ray_session(settings: ClusterSettings) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """The driver's C++ core would print a false alarm for Ray Data's actors. Told not to, it would print that."""
-    standard_error = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere, mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal"):
-            os.dup2(nowhere.fileno(), 2)
-            yield
-    finally:
-        os.dup2(standard_error, 2)
-        os.close(standard_error)
 
 
 def _join(address: str) -> None:
@@ -74,34 +61,23 @@ def _join(address: str) -> None:
 
 def _start_embedded(cpus: int | None) -> None:
     import ray
-    from ray._private import ray_constants
-    from ray._private.node import Node
-    from ray._private.utils import get_num_cpus
+
+    from sizzle_pipelines.cluster.ray_internals import cpus_in_container, private_node
 
     if hasattr(os, "sched_getaffinity"):  # Ray heeds a container's quota, but not `taskset`.
-        cpus = min(cpus or int(get_num_cpus()), len(os.sched_getaffinity(0)))
-    with (
-        # Every process then binds to loopback.
-        mock.patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        # The API server probes cloud metadata addresses, whatever it is told. One node needs no autoscaler either.
-        mock.patch.object(Node, "start_api_server"),
-        mock.patch.object(Node, "start_monitor"),
-        mock.patch.object(Node, "start_log_monitor"),
-        # With no dashboard, its agent need not spend seconds of CPU on gathering metrics.
-        mock.patch.object(ray._private.utils, "get_dashboard_dependency_error", return_value=ImportError()),
-    ):
-        try:
+        cpus = min(cpus or cpus_in_container(), len(os.sched_getaffinity(0)))
+    try:
+        with private_node():
             ray.init("local", num_cpus=cpus, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
-        except Exception as error:  # Ray raises this very class when the machine is too busy for it to start.
-            raise SizzleError(f"Ray could not be started: {error}") from error
+    except Exception as error:  # Ray raises a bare Exception when the machine is too busy for it to start.
+        raise SizzleError(f"Ray could not be started: {error}") from error
 
 
 def ray_log_folder() -> Path:
     import ray
 
-    node: Any = ray._private.worker._global_node
-    return Path(node.get_logs_dir_path())
+    context = ray.get_runtime_context()
+    return Path(context.get_temp_dir(), context.get_session_name(), "logs")
 
 
 def log_ray_to_file() -> None:

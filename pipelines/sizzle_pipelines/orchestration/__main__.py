@@ -2,12 +2,14 @@
 
 import argparse
 import importlib.util
+import socket
 import sys
 import zoneinfo
 from collections.abc import Sequence
 from pathlib import Path
 
 from sizzle.errors import SizzleError, UsageError
+from sizzle.lake.location import canonical_uri
 from sizzle_pipelines.orchestration.deployment import NEVER, Deployment
 
 
@@ -41,7 +43,6 @@ def _checked_deployment(args: argparse.Namespace) -> Deployment:
         raise UsageError("Dagster is not installed. In Sizzle's folder, run: pip install '.[dagster]'")
     import dagster as dg
 
-    from sizzle.lake.location import canonical_uri
     from sizzle_pipelines.orchestration.definitions import build_definitions
 
     if args.timezone not in zoneinfo.available_timezones():
@@ -59,6 +60,10 @@ def _checked_deployment(args: argparse.Namespace) -> Deployment:
         build_definitions(deployment)
     except dg.DagsterInvalidDefinitionError as error:
         raise UsageError(str(error)) from error
+    try:
+        socket.create_server((args.host, args.port)).close()
+    except (OSError, OverflowError) as error:
+        raise UsageError(f"Cannot listen on {args.host}:{args.port} ({error}). Choose another --port.") from error
     deployment.open()
     return deployment
 
@@ -67,13 +72,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(arguments)
     try:
         deployment = _checked_deployment(args)
-        from sizzle_pipelines.orchestration.services import serve
+        from sizzle_pipelines.orchestration.launcher import serve
 
         serve(deployment, args.home.expanduser().absolute(), args.host, args.port)
     except SizzleError as error:
         print(f"sizzle: {error}", file=sys.stderr)
         return error.exit_code
-    except KeyboardInterrupt:  # Before anything was started.
+    except KeyboardInterrupt:  # The way to stop it.
         pass
     return 0
 

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dagster as dg
 
 from sizzle.errors import SizzleError, UsageError
+from sizzle.lake.lake import Lake
+from sizzle.lake.layout import RUNS
+from sizzle_pipelines.gates.checks import GateError
 from sizzle_pipelines.orchestration.deployment import Deployment
-
-if TYPE_CHECKING:
-    from sizzle.lake.lake import Lake
-    from sizzle_pipelines.settings.groups import Settings
+from sizzle_pipelines.registry.models import LABEL_FREE, resolve
+from sizzle_pipelines.run import job
+from sizzle_pipelines.run.record import COUNTS, recent_runs
+from sizzle_pipelines.training.dataset import TooFewLabelsError
+from sizzle_pipelines.training.train import train
 
 FEATURES, MODEL, TABLES = map(dg.AssetKey, ("features", "model", "tables"))
 GATES = {
@@ -27,7 +31,7 @@ Results = Iterator[dg.MaterializeResult | dg.AssetCheckResult]
 def build_assets(deployment: Deployment) -> list[dg.AssetsDefinition]:
     retries = dg.RetryPolicy(deployment.retries, deployment.retry_delay_s, dg.Backoff.EXPONENTIAL)
 
-    # One step makes both, since `run` reads each video once where `extract` and `score` read its sound twice.
+    # One step makes both, since `extract` followed by `score` would read each video's sound twice.
     @dg.multi_asset(
         specs=[
             dg.AssetSpec(FEATURES, description="Embeddings, perceptual frames and words.", kinds={"ray", "parquet"}),
@@ -60,14 +64,12 @@ def build_assets(deployment: Deployment) -> list[dg.AssetsDefinition]:
 
 @contextmanager
 def _step(context: dg.AssetExecutionContext) -> Iterator[None]:
-    """Sizzle's errors as Dagster's. Those that waiting cannot mend are not retried."""
+    """Sizzle's errors as Dagster's. Those that a retry cannot fix are not retried."""
     if not context.selected_asset_keys:
         raise dg.Failure("A gate checks data on its way into the lake. Materialize its asset.", allow_retries=False)
     try:
         yield
     except SizzleError as error:
-        from sizzle_pipelines.gates.checks import GateError
-
         raise dg.Failure(str(error), allow_retries=not isinstance(error, UsageError | GateError)) from None
 
 
@@ -85,9 +87,6 @@ def _check(
 
 
 def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Results:
-    from sizzle_pipelines.run import job
-    from sizzle_pipelines.run.record import recent_runs
-
     lake, settings = deployment.open()
     chosen = [key for key in (FEATURES, TABLES) if key in context.selected_asset_keys]
     try:
@@ -95,12 +94,9 @@ def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Resul
             record = job.score(lake, settings).as_json()
         else:
             record = (job.run if TABLES in chosen else job.extract)(deployment.sources, lake, settings).as_json()
-    except SizzleError as error:
-        from sizzle_pipelines.gates.checks import GateError
-
-        if isinstance(error, GateError):
-            for gate, passed in recent_runs(lake.store, 1)[0]["gates"].items():
-                yield from _check(context, gate, passed, None if passed else str(error), refused=not passed)
+    except GateError as error:
+        for gate, passed in recent_runs(lake.store, 1)[0]["gates"].items():
+            yield from _check(context, gate, passed, None if passed else str(error), refused=not passed)
         raise
     for key in chosen:
         yield dg.MaterializeResult(asset_key=key, metadata=_described(lake, record))
@@ -118,10 +114,7 @@ def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Resul
         )
 
 
-def _described(lake: "Lake", record: dict[str, Any]) -> dict[str, Any]:
-    from sizzle.lake.layout import RUNS
-    from sizzle_pipelines.run.record import COUNTS
-
+def _described(lake: Lake, record: dict[str, Any]) -> dict[str, Any]:
     return {name: record[name] for name in ("run_id", "command", *COUNTS, "decoded_s", "models", "exports")} | {
         "failures": record["failures"][:MOST_FAILURES_SHOWN],
         **({"report": dg.MetadataValue.path(record["report"])} if record["report"] else {}),
@@ -130,41 +123,21 @@ def _described(lake: "Lake", record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _train(context: dg.AssetExecutionContext, deployment: Deployment) -> Results:
-    from sizzle_pipelines.gates.checks import GateError
-    from sizzle_pipelines.registry.models import LABEL_FREE, resolve
-    from sizzle_pipelines.training.train import train
-
     lake, settings = deployment.open(promote=True)
-    trained, metadata = None, dict[str, Any]()
-    if lack := _lack_of_labels(lake, settings):
-        context.log.warning(lack)
-        metadata["not_trained"] = lack
-    else:
-        try:
-            trained = train(lake, settings)
-        except GateError as error:
-            yield from _check(context, "labels", False, str(error), refused=True)
-            raise
+    metadata: dict[str, Any]
+    try:
+        trained = train(lake, settings)
         metadata = {"trained": trained.model, "mlflow_run_id": trained.mlflow_run_id, "videos": trained.videos}
         metadata |= trained.metrics
+    except TooFewLabelsError as error:  # Every lake starts so, which is no failure.
+        context.log.warning(str(error))
+        trained, metadata = None, {"not_trained": str(error)}
+    except GateError as error:
+        yield from _check(context, "labels", False, str(error), refused=True)
+        raise
     champion = resolve(lake, settings.target.task)
     yield dg.MaterializeResult(metadata={"champion": champion.name if champion else LABEL_FREE} | metadata)
     if trained:
         if trained.videos["validation"]:  # With no labels at all, their gate has nothing to check.
             yield from _check(context, "labels", True)
         yield from _check(context, "promotion", trained.promoted, f"{trained.model}: {trained.reason}")
-
-
-def _lack_of_labels(lake: "Lake", settings: "Settings") -> str | None:
-    """Why there is nothing to train on. Every lake starts so, which is no failure."""
-    from sizzle_pipelines.training.dataset import labelled_splits
-    from sizzle_pipelines.training.task import task_of
-
-    task = task_of(lake, settings)
-    splits = labelled_splits(lake, task.takes, settings.fit.category)
-    try:
-        if task.needs_labels:
-            splits.require_enough()
-    except UsageError as error:
-        return str(error)
-    return None

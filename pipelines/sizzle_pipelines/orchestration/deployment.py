@@ -3,13 +3,12 @@
 import os
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sizzle.errors import UsageError
-
-if TYPE_CHECKING:
-    from sizzle.lake.lake import Lake
-    from sizzle_pipelines.settings.groups import Settings
+from sizzle.lake.lake import Lake
+from sizzle_pipelines.settings.groups import Settings
+from sizzle_pipelines.settings.layers import open_with_settings
 
 NEVER = "never"
 FILE = "sizzle.json"  # In Dagster's home, where the launcher leaves the deployment for Dagster's processes.
@@ -36,9 +35,7 @@ class Deployment:
         if self.retries < 0 or not self.retry_delay_s >= 0:
             raise UsageError("The number of retries and their delay cannot be negative.")
 
-    def open(self, **flags: Any) -> tuple["Lake", "Settings"]:
-        from sizzle_pipelines.settings.layers import open_with_settings
-
+    def open(self, **flags: Any) -> tuple[Lake, Settings]:
         lake, settings = open_with_settings(self.lake, flags, self.config, create=True)
         if settings.sources.dry_run:
             raise UsageError("A schedule cannot be a dry run. Remove dry_run, and use `sizzle run --dry-run`.")

@@ -33,7 +33,7 @@ PREDICTIONS = pa.schema({"name": pa.string(), "clip_index": pa.int32(), "score":
 
 
 @dataclass(frozen=True)
-class Trial:
+class Result:
     """One pass through the protocol."""
 
     scores: dict[str, Scores]  # By name.
@@ -91,7 +91,7 @@ class Benchmark:
                 raise UsageError(f"The category {self._videos[held[0]].category!r} has no video to train on.")
         return folds
 
-    def run(self, learner: Learner, folds: Sequence[Fold], *, labelled: bool = True) -> Trial:
+    def run(self, learner: Learner, folds: Sequence[Fold], *, labelled: bool = True) -> Result:
         scores, train_cpu_s = dict[str, Scores](), 0.0
         for training, held_out in folds:
             examples = [self._labelled(name) if labelled else self._unlabelled[name] for name in training]
@@ -100,20 +100,20 @@ class Benchmark:
             train_cpu_s += time.process_time() - started_s
             scores |= {name: scorer(self._unlabelled[name]) for name in held_out}
         measured = ((self._videos[name].category or "none", self._measure(name, scores[name])) for name in scores)
-        return Trial(dict(sorted(scores.items())), mean_by_category(measured), train_cpu_s)
+        return Result(dict(sorted(scores.items())), mean_by_category(measured), train_cpu_s)
 
-    def run_recipe(self, settings: RecipeSettings, seeds: int, *, training_only: bool = False) -> dict[int, Trial]:
-        """A trial for each of `seeds` seeds, counting up from that of the settings."""
-        recipe, trials = settings.resolved_recipe(), {}
+    def run_recipe(self, settings: RecipeSettings, seeds: int, *, training_only: bool = False) -> dict[int, Result]:
+        """A result for each of `seeds` seeds, counting up from that of the settings."""
+        recipe, results = settings.resolved_recipe(), {}
         folds = self.folds(per_category=recipe.per_category, training_only=training_only)
         for seed in range(recipe.seed, recipe.seed + seeds):
             log.info("Seed %d: training %d %s.", seed, len(folds), "models" if len(folds) > 1 else "model")
             learner = _network(settings.model_copy(update={"seed": seed}))
-            trials[seed] = self.run(learner, folds, labelled=recipe.needs_labels)
-            log.info("Seed %d: %s %.1f.", seed, self.metric, trials[seed].mean)
-        return trials
+            results[seed] = self.run(learner, folds, labelled=recipe.needs_labels)
+            log.info("Seed %d: %s %.1f.", seed, self.metric, results[seed].mean)
+        return results
 
-    def run_baselines(self, *, labelled: bool, training_only: bool = False) -> Iterator[tuple[str, Trial]]:
+    def run_baselines(self, *, labelled: bool, training_only: bool = False) -> Iterator[tuple[str, Result]]:
         """What a recipe with labels, or one without, has to beat."""
         folds = self.folds(per_category=False, training_only=training_only)
         learners: dict[str, Learner] = {"ridge regression": _ridge} if labelled else {"pseudo-labels": _pseudo_labels}
@@ -130,11 +130,11 @@ class Benchmark:
         return 100 * average_precision(scores, clip_targets(self._ratings[name])[0] >= POSITIVE)
 
 
-def predictions(trials: dict[int, Trial]) -> pa.Table:
+def predictions(results: dict[int, Result]) -> pa.Table:
     return pa.concat_tables(
         pa.table([[name] * len(scores), np.arange(len(scores)), scores, [seed] * len(scores)], schema=PREDICTIONS)
-        for seed, trial in trials.items()
-        for name, scores in trial.scores.items()
+        for seed, result in results.items()
+        for name, scores in result.scores.items()
     )
 
 

@@ -4,11 +4,14 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from sizzle.errors import SizzleError, UsageError
 from sizzle.lake.lake import Lake
+from sizzle_pipelines.settings.training import TaskName
 
+TASKS: tuple[str, ...] = get_args(TaskName)  # Each has one registered model, which `Address.model_name` names.
 EMBEDDED = "mlflow/mlflow.db"  # What the lake records, so that it can be moved.
 EMBEDDED_ARTIFACTS = "mlflow/artifacts"
 VARIABLE = "MLFLOW_TRACKING_URI"

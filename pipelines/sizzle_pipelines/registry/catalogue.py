@@ -7,7 +7,7 @@ from an SQLite file, and gives it again for as long as no byte of the file has c
 import hashlib
 from contextlib import suppress
 from pathlib import Path
-from typing import get_args
+from typing import Any, Self
 
 from pydantic import BaseModel
 
@@ -15,7 +15,6 @@ from sizzle.cache import cache_root, digest
 from sizzle.errors import StorageError
 from sizzle.lake.location import open_store
 from sizzle_pipelines.registry.address import Address
-from sizzle_pipelines.settings.training import TaskName
 
 
 class Version(BaseModel, frozen=True):
@@ -24,6 +23,12 @@ class Version(BaseModel, frozen=True):
     source: str  # The URI of its MLflow model.
     created_ms: int
     tags: dict[str, str]
+
+    @classmethod
+    def of(cls, one: Any) -> Self:
+        """From MLflow's `ModelVersion`."""
+        run_id, source = one.run_id or "", one.source or ""
+        return cls(number=one.version, run_id=run_id, source=source, created_ms=one.creation_timestamp, tags=one.tags)
 
 
 class Catalogue(BaseModel, frozen=True):
@@ -43,27 +48,12 @@ def read_catalogue(address: Address, task: str) -> Catalogue:
 
     with mlflow_client(address) as client:
         model = client.get_registered_model(name)
-        versions = {
-            int(one.version): Version(
-                number=int(one.version),
-                run_id=one.run_id or "",
-                source=one.source or "",
-                created_ms=one.creation_timestamp,
-                tags=one.tags,
-            )
-            for one in client.search_model_versions(f"name = '{name}'")
-        }
+        versions = {int(one.version): Version.of(one) for one in client.search_model_versions(f"name = '{name}'")}
     catalogue = Catalogue(versions=versions, aliases=model.aliases, tags=model.tags, file_hash=file_hash)
     if file_hash and file_hash == _hash_of(address.sqlite_file):  # Nobody wrote in the meantime.
         with suppress(StorageError):
             cache.write(path, catalogue.model_dump_json().encode())
     return catalogue
-
-
-def refresh_cache(address: Address) -> None:
-    """After a write, while MLflow is loaded anyway, so that the next run need not load it."""
-    for task in get_args(TaskName) if address.sqlite_file else ():
-        read_catalogue(address, task)
 
 
 def _hash_of(file: Path | None) -> str | None:

@@ -6,16 +6,13 @@ import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import get_args
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from sizzle.errors import UsageError
-from sizzle_pipelines.registry.address import Address
+from sizzle_pipelines.registry.address import TASKS, Address
 from sizzle_pipelines.registry.database import prepare_database
-from sizzle_pipelines.settings.training import TaskName
 
 OWNER_TAG = "sizzle.lake"
 _DEFAULTS = {
@@ -55,7 +52,7 @@ def connect(address: Address, *, fresh: bool = False) -> None:
     lake = address.lake
     lake_id = uuid.uuid4().hex[:12] if fresh else lake.record.lake_id
     with mlflow_client(address, create=True) as client:
-        for task in get_args(TaskName):
+        for task in TASKS:
             name = address.model_name(task, lake_id)
             try:
                 client.create_registered_model(name, description=f"Sizzle's {task} model.")
@@ -64,13 +61,3 @@ def connect(address: Address, *, fresh: bool = False) -> None:
                     raise
             client.set_registered_model_tag(name, OWNER_TAG, lake.uri)
     lake.update_record(registry=address.recorded, lake_id=lake_id)
-
-
-def check_owner(address: Address, client: MlflowClient, task: str) -> None:
-    """A copy of a lake has its id. It may read the original's models, but must not change them unawares."""
-    owner = client.get_registered_model(address.model_name(task)).tags.get(OWNER_TAG)
-    if not address.is_embedded and owner != address.lake.uri:
-        raise UsageError(
-            f"This lake's models in {address.shown} belong to the lake at {owner}. If it has moved here, run "
-            "`sizzle models connect`. If this is a copy, run `sizzle models connect --fresh` to give it its own."
-        )

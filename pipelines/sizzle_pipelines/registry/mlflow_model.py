@@ -7,19 +7,18 @@ import numpy as np
 import pyarrow as pa
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
+from mlflow.types.type_hints import TypeFromExample
 
 
 class SizzleModel(PythonModel):
     """Takes one video's features. An array with no rows stands for what the video lacks."""
 
-    _skip_type_hint_validation = True  # The signature describes the input.
-
     def load_context(self, context: Any) -> None:
         self.task, self.folder = context.model_config["task"], Path(context.artifacts["files"])
         self.model: Any = None
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
-        given = {name: array for name, array in model_input.items() if len(array)}
+    def predict(self, context: Any, model_input: TypeFromExample, params: Any = None) -> Any:
+        given = {name: array for name, array in model_input.items() if len(array)}  # type: ignore[attr-defined]
         return self._score_clips(given) if self.task == "highlights" else self._score_frames(given)
 
     def _score_clips(self, given: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,9 +22,10 @@ SPACES_TAG = "sizzle.spaces"
 CATEGORY_TAG = "sizzle.category"
 RECIPE_TAG = "sizzle.recipe"
 METRICS_TAG = "sizzle.metrics"
-CHECKSUMS_TAG = "sizzle.checksums"  # Models of version 0.1.0 have none.
+CHECKSUMS_TAG = "sizzle.checksums"  # Models that Sizzle 0.1.0 registered have none.
 FILES = "files"  # The MLflow model's one artifact: the folder that `load` takes.
 SEEN_FILE = "seen.json"  # In it: the `content_id`s whose labels the model was trained on and chosen on.
+Tensors = Mapping[str, tuple[str, tuple[int, ...]]]  # A model's inputs or outputs: type and shape, by name.
 
 
 def spaces_for(task: str, spaces: Spaces) -> dict[str, str]:

@@ -1,26 +1,47 @@
 """A lake's experiment in MLflow: its runs, and registering what they made."""
 
 import json
+import tempfile
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from mlflow import MlflowClient
+import numpy as np
+from mlflow import MlflowClient, pyfunc
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
+from mlflow.models import ModelSignature
+from mlflow.types import Schema, TensorSpec
 
 from sizzle.cache import digest
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, address_for_training
-from sizzle_pipelines.registry.catalogue import refresh_cache
-from sizzle_pipelines.registry.connection import check_owner, connect, mlflow_client
+from sizzle_pipelines.registry.catalogue import Version
+from sizzle_pipelines.registry.champions import open_for_writing
+from sizzle_pipelines.registry.connection import connect
+from sizzle_pipelines.registry.models import (
+    CHECKSUMS_TAG,
+    FILES,
+    SPACES_TAG,
+    ResolvedModel,
+    Tensors,
+    checksums,
+    spaces_for,
+)
+
+# Sizzle itself is left out: pip would take whatever has that name on its index.
+REQUIREMENTS = {"highlights": ("numpy", "safetensors", "torch"), "saliency": ("faiss-cpu", "numpy", "safetensors")}
 
 
 @dataclass(frozen=True)
 class Run:
+    """As a context, it ends with the status that fits how the block ends."""
+
     client: MlflowClient
     run_id: str
 
@@ -28,35 +49,26 @@ class Run:
         texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in values.items()}
         self.client.log_batch(self.run_id, params=[Param(key, text) for key, text in texts.items()])
 
-    def log_metrics(self, points: Iterable[Mapping[str, float]]) -> None:
-        """A point's `epoch`, if it has one, is the step of its other values."""
+    def log_metrics(self, epochs: Iterable[Mapping[str, float]]) -> None:
+        """The value of `epoch`, where there is one, is the step of the others."""
         now_ms = int(time.time() * 1000)
-        metrics = [
-            Metric(key, value, now_ms, int(point.get("epoch", 0)))
-            for point in points
-            for key, value in point.items()
-            if key != "epoch"
-        ]
-        self.client.log_batch(self.run_id, metrics=metrics)
+        points = [(key, one[key], int(one.get("epoch", 0))) for one in epochs for key in one if key != "epoch"]
+        self.client.log_batch(self.run_id, metrics=[Metric(key, value, now_ms, step) for key, value, step in points])
 
-    def log_folder(self, folder: Path) -> None:
-        self.client.log_artifacts(self.run_id, str(folder))
+    def __enter__(self) -> Self:
+        return self
 
-    @contextmanager
-    def running(self) -> Iterator["Run"]:
-        """Ends the run, with the status that fits how the block ends."""
-        try:
-            yield self
-        except BaseException as error:
-            with suppress(MlflowException):
-                self.client.set_terminated(self.run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
-            raise
-        self.client.set_terminated(self.run_id)
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error is None:
+            return self.client.set_terminated(self.run_id)
+        with suppress(MlflowException):  # It must not hide the first error.
+            self.client.set_terminated(self.run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
 
 
 @dataclass(frozen=True)
 class Experiment:
     address: Address
+    task: str
     client: MlflowClient
     experiment_id: str
 
@@ -72,10 +84,25 @@ class Experiment:
             return Run(self.client, run_id)
         return None
 
-    def register(self, run: Run, task: str, artifact: str, tags: dict[str, str]) -> int:
-        """Make the MLflow model that `run` has logged as `artifact` the task's next version."""
-        source = f"{self.client.get_run(run.run_id).info.artifact_uri}/{artifact}"
-        return int(self.client.create_model_version(self.address.model_name(task), source, run.run_id, tags).version)
+    def register(self, run: Run, files: Path, inputs: Tensors, outputs: Tensors, tags: dict[str, Any]) -> ResolvedModel:
+        """Log the folder `files` as an MLflow model, and only then make it the next version."""
+        # MLflow advises on inferring a signature, whatever the warning filters say.
+        with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(record=True):
+            pyfunc.save_model(
+                Path(scratch, "model"),
+                python_model=str(Path(__file__).with_name("mlflow_model.py")),
+                artifacts={FILES: str(files)},
+                model_config={"task": self.task},
+                signature=ModelSignature(_schema(inputs), _schema(outputs)),
+                pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS[self.task]],
+            )
+            self.client.log_artifacts(run.run_id, scratch)
+        spaces = spaces_for(self.task, self.address.lake.spaces)
+        tags = {key: value for key, value in tags.items() if value}
+        tags |= {SPACES_TAG: json.dumps(spaces), CHECKSUMS_TAG: json.dumps(checksums(files))}
+        source = f"{self.client.get_run(run.run_id).info.artifact_uri}/model"
+        made = self.client.create_model_version(self.address.model_name(self.task), source, run.run_id, tags)
+        return ResolvedModel(self.address, self.task, Version.of(made))
 
 
 @contextmanager
@@ -84,25 +111,22 @@ def open_experiment(lake: Lake, task: str) -> Iterator[Experiment]:
     address = address_for_training(lake)
     if not lake.record.registry:
         connect(address)
-    with mlflow_client(address) as client:
-        check_owner(address, client, task)
-        # An experiment's artifact folder is fixed, so a lake that has moved, or been copied, starts another.
-        name = f"sizzle-{lake.uri.rpartition('/')[2][:100]}-{digest(lake.record.lake_id, lake.uri, length=8)}"
-        try:
-            experiment_id = client.create_experiment(name, _artifact_location(address))
+    # An experiment's artifact folder is fixed, so a lake that has moved, or been copied, starts another.
+    name = f"sizzle-{lake.uri.rpartition('/')[2][:100]}-{digest(lake.record.lake_id, lake.uri, length=8)}"
+    artifacts = lake.store.uri_of(EMBEDDED_ARTIFACTS)
+    if lake.store.is_local:
+        artifacts = Path(artifacts).as_uri()  # MLflow would decode any `%` in a bare path.
+    with open_for_writing(address, task) as client:
+        try:  # A server has a place of its own for artifacts.
+            experiment_id = client.create_experiment(name, None if address.is_server else artifacts)
         except MlflowException:
             if not (experiment := client.get_experiment_by_name(name)):
                 raise
             if experiment.lifecycle_stage == "deleted":
                 client.restore_experiment(experiment.experiment_id)
             experiment_id = experiment.experiment_id
-        yield Experiment(address, client, experiment_id)
-    refresh_cache(address)
+        yield Experiment(address, task, client, experiment_id)
 
 
-def _artifact_location(address: Address) -> str | None:
-    """A server has a place of its own. With a bare database, MLflow would use the working folder."""
-    if address.is_server:
-        return None
-    location = address.lake.store.uri_of(EMBEDDED_ARTIFACTS)
-    return Path(location).as_uri() if address.lake.store.is_local else location  # MLflow decodes `%` in a bare path.
+def _schema(tensors: Tensors) -> Schema:
+    return Schema([TensorSpec(np.dtype(kind), shape, name) for name, (kind, shape) in tensors.items()])

@@ -19,6 +19,10 @@ log = logging.getLogger(__name__)
 FEWEST = Counter(train=2, validation=1, test=1)
 
 
+class TooFewLabelsError(UsageError):
+    """Every lake starts so."""
+
+
 @dataclass(frozen=True)
 class Splits:
     train: list[LabelledVideo]
@@ -55,7 +59,7 @@ class Splits:
         wanted = FEWEST - Counter(test=1) if any(map(_has_given_split, self.videos)) else FEWEST
         if needed := videos_needed(self.counts, wanted):
             have, need = (", ".join(f"{counts[s]} {s}" for s in wanted) for counts in (self.counts, wanted))
-            raise UsageError(
+            raise TooFewLabelsError(
                 f"Too few labelled videos: label at least {needed} more. Training, choosing and reporting use separate "
                 f"videos, so at least {wanted.total()} are needed ({need}), and there are {have}. A group stays in "
                 "one split. `--recipe self-supervised` needs no labels."

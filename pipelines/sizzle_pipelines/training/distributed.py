@@ -8,7 +8,7 @@ import socket
 import tempfile
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,24 +19,26 @@ from ray import train
 from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
-from ray.train.v2.api.config import FailureConfig, ScalingConfig
 from safetensors.torch import load_file, save_file
 
 from sizzle.errors import SizzleError, StorageError, UsageError
 from sizzle.highlights.model import HighlightModel
+from sizzle.highlights.recipe import RecipeSettings
 from sizzle.highlights.workers import Workers
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.cluster.session import cluster_address, log_ray_to_file
-from sizzle_pipelines.training.feed import Cached, Job
-from sizzle_pipelines.training.fitting import Fitting, Point
+from sizzle_pipelines.cluster.session import log_ray_to_file
+from sizzle_pipelines.settings.training import FitSettings
+from sizzle_pipelines.training.feed import Cached, Feed
+from sizzle_pipelines.training.fitting import Fitting
 from sizzle_pipelines.training.scratch import ray_scratch
+from sizzle_pipelines.training.task import OnEpoch
 
 log = logging.getLogger(__name__)
 
 RESTARTS = 3
 MOST_THREADS = 4
 POLL_S = 0.5
-_STATE, _CURVE, _MODEL = "state.safetensors", "curve.json", "model"
+STATE_FILE = "state.safetensors"
 
 
 class _NoProcessGroup(Backend):
@@ -44,157 +46,129 @@ class _NoProcessGroup(Backend):
 
 
 class _OnOneMachine(TorchConfig):
-    """Ray Train starts no process group, since its first worker would listen on every address. `_meet` does."""
+    """Ray Train's own process group would listen on every address, so `_join_workers` makes one on loopback."""
 
     backend_cls = _NoProcessGroup
 
 
-def fit_on_ray(lake: Lake, job: Job, on_epoch: Callable[[Point], object]) -> HighlightModel:
+def fit_on_ray(lake: Lake, feed: Feed, learning: RecipeSettings, fit: FitSettings, on_epoch: OnEpoch) -> HighlightModel:
     """Needs a Ray session. `on_epoch` is called in this process, once for each epoch."""
     log_ray_to_file()
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")  # Each epoch's report waits for one.
-    if not cluster_address(job.settings.cluster):  # It would be one more process, with nothing to watch.
-        os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
-    batch, workers = job.settings.learning.resolved_recipe().batch_videos, job.settings.fit.workers
-    if batch % workers:
-        log.info("Workers take equal shares, so an update is on %d videos, not %d.", batch + -batch % workers, batch)
-    scaling, cpus = _scaling(job)
-    embedded = [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
-    with ray_scratch(lake) as scratch, tempfile.TemporaryDirectory() as meeting_folder:
-        progress_path = f"{scratch.folder}/progress.json"
+    if embedded := [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]:
+        os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")  # No cloud can take this node away.
+    if extra := -(batch := learning.resolved_recipe().batch_videos) % fit.workers:
+        log.info("Workers take equal shares, so an update is on %d videos, not %d.", batch + extra, batch)
+    scaling = _scaling(fit)
+    with ray_scratch(lake) as (scratch, storage), tempfile.TemporaryDirectory() as local_folder:
         trainer = TorchTrainer(
-            _work,
-            train_loop_config={
-                "job": ray.put(job),
-                "progress_path": progress_path,
-                "threads": max(1, int(cpus)),
-                "use_gpu": scaling.use_gpu,
-                "meeting_folder": meeting_folder,
-            },
-            torch_config=_OnOneMachine() if embedded or workers == 1 else TorchConfig(),
+            lambda: _work(feed, learning, fit.train_cache_mb, scaling, scratch, local_folder),
+            torch_config=_OnOneMachine() if embedded or fit.workers == 1 else TorchConfig(),
             scaling_config=scaling,
             run_config=train.RunConfig(
-                **scratch.run_config,
-                failure_config=FailureConfig(max_failures=RESTARTS, controller_failure_limit=2 * RESTARTS),
+                **storage,
+                failure_config=train.FailureConfig(RESTARTS, controller_failure_limit=2 * RESTARTS),  # type: ignore[call-arg]
                 checkpoint_config=train.CheckpointConfig(num_to_keep=1),
             ),
         )
-        try:
-            with _interruptible(), _relaying(lake, progress_path, on_epoch):
-                result = trainer.fit()
-        except train.TrainingFailedError as error:
-            raise _cause(error) from error
-        assert result.checkpoint is not None
-        with result.checkpoint.as_directory() as folder:
-            return HighlightModel.load(Path(folder, _MODEL))
+        with _relaying(lake, scratch, on_epoch):
+            checkpoint = _fit(trainer)
+        with checkpoint.as_directory() as folder:
+            return HighlightModel.load(folder)
 
 
-def _scaling(job: Job) -> tuple[ScalingConfig, float]:
-    """As many workers as were asked for, or as still fit once a node is gone; and the CPUs of each."""
-    wanted, device = job.settings.fit.workers, job.settings.fit.train_device
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    gpus = int(sum(node.get("GPU", 0) for node in nodes))
-    use_gpu = device == "cuda" or (device == "auto" and gpus > 0)
+def _scaling(fit: FitSettings) -> Any:
+    """As many workers as were asked for, or as still fit once a node is gone."""
+    nodes, wanted = [node["Resources"] for node in ray.nodes() if node["Alive"]], fit.workers
+    gpus, cpus = int(sum(node.get("GPU", 0) for node in nodes)), [node.get("CPU", 0) for node in nodes]
+    use_gpu = fit.train_device == "cuda" or (fit.train_device == "auto" and gpus > 0)
     if use_gpu and gpus < wanted:
         raise UsageError(f"--workers {wanted} needs as many GPUs, and Ray has {gpus}. Lower it, or --train-device cpu.")
-    cpus = [node.get("CPU", 0) for node in nodes]
     sizes = (*range(1 if use_gpu else MOST_THREADS, 0, -1), 0.5, 0.25)
-    each = next((size for size in sizes if sum(held // size for held in cpus) >= wanted), None)
-    if each is None:
+    if not (cpus_each := next((size for size in sizes if sum(held // size for held in cpus) >= wanted), 0)):
         raise UsageError(f"--workers {wanted} is too many for Ray's {sum(cpus):g} CPUs.")
-    scaling = ScalingConfig(
-        num_workers=(1, wanted) if len(nodes) > 1 and wanted > 1 else wanted,
+    return train.ScalingConfig(
+        num_workers=(1, wanted) if len(nodes) > 1 and wanted > 1 else wanted,  # type: ignore[arg-type]
         use_gpu=use_gpu,
-        resources_per_worker={"CPU": each} | ({"GPU": 1} if use_gpu else {}),
+        resources_per_worker={"CPU": cpus_each} | ({"GPU": 1} if use_gpu else {}),
         placement_strategy="PACK" if use_gpu else "SPREAD",
     )
-    return scaling, each
 
 
-def _work(config: dict[str, Any]) -> None:
-    job: Job = ray.get(config["job"])
-    context = train.get_context()
-    torch.set_num_threads(config["threads"])
-    together = context.get_world_size() > 1
-    if together and not torch.distributed.is_initialized():
-        _meet(config["meeting_folder"], "nccl" if config["use_gpu"] else "gloo")
-    workers = Workers(
-        context.get_world_rank(),
-        context.get_world_size(),
-        torch.distributed.all_reduce if together else None,
-        get_device() if config["use_gpu"] else "cpu",
-    )
-    here = f"process {os.getpid()} on node {ray.get_runtime_context().get_node_id()[:8]}"
-    places = [here] * workers.count
-    if together:
-        torch.distributed.all_gather_object(places, here)
-
-    videos = Cached(job.read_with_ray_data, job.settings.fit.train_cache_mb)
-    videos.fill(range(len(job.videos)))  # Over the epochs, shuffling brings every video to every worker.
-    fitting = Fitting(job, videos, workers)
-    curve: list[Point] = []
-    if checkpoint := train.get_checkpoint():
-        with checkpoint.as_directory() as folder:
-            fitting.trainer.load_state(load_file(Path(folder, _STATE)))
-            curve = json.loads(Path(folder, _CURVE).read_bytes())
-    first_epoch = len(curve) + 1
-    while not fitting.trainer.done:
-        curve.append(fitting.step())
-        if workers.rank:
-            train.report(curve[-1])
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            save_file(fitting.trainer.state(), Path(folder, _STATE))
-            Path(folder, _CURVE).write_text(json.dumps(curve))
-            if fitting.trainer.done:
-                fitting.trainer.model().save(Path(folder, _MODEL))
-            progress = {"curve": curve, "workers": places, "first_epoch": first_epoch}
-            job.features.store.write(config["progress_path"], json.dumps(progress).encode())
-            train.report(curve[-1], train.Checkpoint.from_directory(folder))
-
-
-def _meet(folder: str, backend: str) -> None:
-    """Join this machine's workers in a process group. They find each other through a file, and talk on loopback."""
-    context = train.get_context()
-    os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = socket.if_indextoname(1)  # lo, or lo0.
-    file = broadcast_from_rank_zero(f"{folder}/{uuid.uuid4().hex}")  # A restart must not read the old addresses.
-    rank, count = context.get_world_rank(), context.get_world_size()
-    store = torch.distributed.FileStore(file, count)
-    torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=count)
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Ray Train takes over Ctrl-C for good, and answers it by exiting without a word, with code 0 or 1."""
+def _fit(trainer: TorchTrainer) -> Any:
+    """Gives the last checkpoint. Where a worker met an error that a user can fix, that is raised."""
     on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        yield
-    except SystemExit:
+        return trainer.fit().checkpoint
+    except SystemExit:  # This is how Ray Train's handler answers Ctrl-C.
         raise KeyboardInterrupt from None
+    except train.TrainingFailedError as error:
+        for failure in getattr(error, "worker_failures", {}).values():
+            while failure:
+                if isinstance(cause := getattr(failure, "cause", failure), SizzleError):  # Ray wraps remote errors.
+                    raise cause from error
+                failure = cause.__cause__
+        message = f"Training failed after {RESTARTS} restarts. Every node must be able to reach the lake."
+        raise SizzleError(f"{message}\n{str(error)[-2000:]}") from error
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, on_interrupt)
 
 
+def _work(feed: Feed, learning: RecipeSettings, cache_mb: float, scaling: Any, scratch: str, local_folder: str) -> None:
+    """Each worker's loop. After an epoch the first worker saves a checkpoint, and writes a report for `_relaying`."""
+    torch.set_num_threads(max(1, int(scaling.resources_per_worker["CPU"])))
+    workers = _join_workers(scaling.use_gpu, local_folder)
+    places = [f"process {os.getpid()} on node {ray.get_runtime_context().get_node_id()[:8]}"] * workers.count
+    if workers.count > 1:
+        torch.distributed.all_gather_object(places, places[0])
+    videos = Cached(feed.read_with_ray_data, cache_mb)
+    videos.fill(range(len(feed.videos)))  # Over the epochs, shuffling brings every video to every worker.
+    fitting = Fitting(learning, feed, videos, workers)
+    if checkpoint := train.get_checkpoint():
+        with checkpoint.as_directory() as folder:
+            fitting.trainer.load_state(load_file(Path(folder, STATE_FILE)))
+    start = f"{'Resumed' if checkpoint else 'Started'} at epoch {fitting.trainer.epoch + 1} with {', '.join(places)}."
+    for metrics in fitting.epochs():
+        if workers.rank:
+            train.report(metrics)
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            save_file(fitting.trainer.state(), Path(folder, STATE_FILE))
+            if fitting.trainer.done:
+                fitting.trainer.model().save(folder)
+            feed.features.store.write(f"{scratch}/{metrics['epoch']}.json", json.dumps([start, metrics]).encode())
+            train.report(metrics, train.Checkpoint.from_directory(folder))
+
+
+def _join_workers(use_gpu: bool, local_folder: str) -> Workers:
+    rank, count = train.get_context().get_world_rank(), train.get_context().get_world_size()
+    if count > 1 and not torch.distributed.is_initialized():  # On one machine they find each other through a file.
+        os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = socket.if_indextoname(1)  # lo, or lo0.
+        file = broadcast_from_rank_zero(f"{local_folder}/{uuid.uuid4().hex}")  # A restart needs a new one.
+        store = torch.distributed.FileStore(file, count)
+        torch.distributed.init_process_group("nccl" if use_gpu else "gloo", store=store, rank=rank, world_size=count)
+    return Workers(rank, count, torch.distributed.all_reduce if count > 1 else None, get_device() if use_gpu else "cpu")
+
+
 @contextmanager
-def _relaying(lake: Lake, path: str, on_epoch: Callable[[Point], object]) -> Iterator[None]:
-    """Pass on what the first worker writes to `path` while the block runs."""
-    finished, relayed, workers = threading.Event(), 0, None
+def _relaying(lake: Lake, scratch: str, on_epoch: OnEpoch) -> Iterator[None]:
+    """Pass on each epoch's report while the block runs. Ray Train's own reports reach this process only at the end."""
+    finished, epoch, shown = threading.Event(), 1, None
 
     def relay() -> None:
-        nonlocal relayed, workers
+        nonlocal epoch, shown
         with suppress(FileNotFoundError, StorageError):
-            progress = json.loads(lake.store.read(path))
-            if workers != progress["workers"]:
-                verb, workers = "Resumed" if workers else "Started", progress["workers"]
-                log.info("%s at epoch %d with %s.", verb, progress["first_epoch"], ", ".join(workers))
-            for point in progress["curve"][relayed:]:
-                on_epoch(point)
-                relayed += 1
+            while True:
+                start, metrics = json.loads(lake.store.read(f"{scratch}/{epoch}.json"))
+                if start != shown:
+                    log.info(shown := start)
+                on_epoch(metrics)
+                epoch += 1
 
     def watch() -> None:
         while not finished.wait(POLL_S):
-            with suppress(Exception):  # The last relay, below, meets the same trouble and raises it.
+            with suppress(Exception):  # If the error lasts, the final `relay` below raises it.
                 relay()
 
     watcher = threading.Thread(target=watch, daemon=True)
@@ -205,16 +179,3 @@ def _relaying(lake: Lake, path: str, on_epoch: Callable[[Point], object]) -> Ite
         finished.set()
         watcher.join()
     relay()
-
-
-def _cause(error: train.TrainingFailedError) -> SizzleError:
-    """The worker's own error where it is one that a user can fix."""
-    for failure in getattr(error, "worker_failures", {}).values():
-        while failure is not None:
-            failure = getattr(failure, "cause", failure)  # What a Ray task raised.
-            if isinstance(failure, SizzleError):
-                return failure
-            failure = getattr(failure, "_base_exc", None) or failure.__cause__
-    return SizzleError(
-        f"Training failed after {RESTARTS} restarts. Every node must be able to reach the lake.\n{str(error)[-2000:]}"
-    )

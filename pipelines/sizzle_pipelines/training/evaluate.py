@@ -9,7 +9,7 @@ from sizzle_pipelines.registry.models import CATEGORY_TAG, resolve
 from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.dataset import labelled_splits
 from sizzle_pipelines.training.scorecard import Score
-from sizzle_pipelines.training.task import task_of
+from sizzle_pipelines.training.tasks import task_of
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +25,12 @@ class Evaluated:
 def evaluate(lake: Lake, settings: Settings, ref: str | None = None, split: str = "test") -> Evaluated:
     """With no `ref`, the champion is judged or, if there is none, the newest model."""
     task = task_of(lake, settings)
-    model = resolve(lake, settings.target.task, ref)
+    model = resolve(lake, task.name, ref)
     if not ref and not model:
         try:
-            model = resolve(lake, settings.target.task, "latest")
+            model = resolve(lake, task.name, "latest")
         except UsageError:
-            log.info("The lake has no %s model, so only the baseline is judged.", settings.target.task)
+            log.info("The lake has no %s model, so only the baseline is judged.", task.name)
     seen: set[str] = set()
     if model:
         model.check_spaces(lake.spaces)

@@ -4,40 +4,35 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
+from sizzle.highlights.label_free import LabelFreeScorer
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.features import FeatureStore
 from sizzle.lake.kinds import KINDS
-from sizzle_pipelines.settings.groups import Settings
-
-if TYPE_CHECKING:
-    from sizzle.highlights.label_free import LabelFreeScorer
 
 Arrays = dict[str, NDArray[Any]]  # Those that a video has of `visual`, `audio`, `ratings` and the label-free `cue`.
-Read = Callable[[Sequence[int]], Iterator[Arrays]]  # From positions among a job's videos, in the same order.
+Read = Callable[[Sequence[int]], Iterator[Arrays]]  # From positions among a feed's videos, in the same order.
 
-VIDEOS_PER_TASK = 16
-READ_TASKS = 2
+VIDEOS_PER_BLOCK = 16
+READERS = 2
 
 
 @dataclass(frozen=True)
-class Job:
+class Feed:
     """What a worker needs to train: no features, only where they are."""
 
     features: FeatureStore
-    settings: Settings
     videos: Sequence[LabelledVideo]  # The training videos, then the validation videos.
     n_train: int
+    make_label_free: Callable[[], LabelFreeScorer]  # It may load weights, so it is called only for unlabelled videos.
 
     @cached_property
-    def _label_free(self) -> "LabelFreeScorer":
-        from sizzle.highlights.label_free import label_free_scorer
-
-        return label_free_scorer(self.settings.features, self.settings.highlights)
+    def _label_free(self) -> LabelFreeScorer:
+        return self.make_label_free()
 
     def arrays(self, position: int) -> Arrays:
         video, spaces = self.videos[position], self.features.spaces
@@ -69,8 +64,8 @@ class Job:
         context.execution_options.preserve_order = True
         context.enable_progress_bars = False
         # Not `ray.data.range`, whose own tasks would each wait for a CPU.
-        rows = ray.data.from_items(list(positions), override_num_blocks=math.ceil(len(positions) / VIDEOS_PER_TASK))
-        dataset = rows.map(read, num_cpus=0, compute=ray.data.TaskPoolStrategy(READ_TASKS))
+        rows = ray.data.from_items(list(positions), override_num_blocks=math.ceil(len(positions) / VIDEOS_PER_BLOCK))
+        dataset = rows.map(read, num_cpus=0, compute=ray.data.TaskPoolStrategy(READERS))
         return (load(row["arrays"]) for row in dataset.iter_rows())
 
 
@@ -83,7 +78,7 @@ class Cached:
         self._room_bytes = room_mb * 1e6
 
     def fill(self, positions: Sequence[int]) -> None:
-        """Read in one go until there is no more room, as each read through Ray Data has a process to start."""
+        """Read in one go until there is no more room, since each read through Ray Data starts a process."""
         for position, _ in zip(positions, self(positions), strict=True):
             if position not in self._held:
                 break

@@ -1,9 +1,9 @@
 """Training and judging the saliency classifier behind the audio summaries."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,35 +16,30 @@ from sizzle.summary.classifier import SaliencyClassifier
 from sizzle.summary.evaluation import Evaluation, Roc, evaluate, held_out_confidences
 from sizzle.summary.examples import Layer, SaliencyExample
 from sizzle.summary.fusion import Confidences, Fusion, label_free_confidences
+from sizzle.summary.settings import SummarySettings
 from sizzle.summary.text_knn import COLUMNS
 from sizzle_pipelines.registry.models import LABEL_FREE
-from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.dataset import Splits
+from sizzle_pipelines.training.plots import plot_roc
 from sizzle_pipelines.training.scorecard import Score, by_category
-from sizzle_pipelines.training.task import Fitted
-
-if TYPE_CHECKING:
-    from sizzle_pipelines.registry.tracking import Run
+from sizzle_pipelines.training.task import Fitted, OnEpoch
 
 
 class SaliencyTask:
-    metric, metric_label, baseline, needs_labels = "auc_both", "AUC", LABEL_FREE, True
+    name, metric, metric_label, baseline, needs_labels = "saliency", "auc_both", "AUC", LABEL_FREE, True
 
-    def __init__(self, lake: Lake, settings: Settings) -> None:
+    def __init__(self, lake: Lake, summaries: SummarySettings) -> None:
         if not lake.spaces.perceptual:
             raise UsageError("This lake holds an imported data set, which has no sound to find saliency in.")
-        self._lake, self._settings = lake, settings
+        self._lake, self.settings, self._fusion = lake, summaries, Fusion().overridden_by(summaries)
+        self.parameters = {
+            "saliency_neighbours": summaries.saliency_neighbours,
+            "summary_text_weight": self._fusion.text_weight,
+            "summary_median_s": self._fusion.median_s,
+        }
 
     def takes(self, video: LabelledVideo) -> bool:
         return video.row["has_audio"]
-
-    def parameters(self) -> dict[str, Any]:
-        fusion = Fusion().overridden_by(self._settings.summaries)
-        return {
-            "saliency_neighbours": self._settings.summaries.saliency_neighbours,
-            "summary_text_weight": fusion.text_weight,
-            "summary_median_s": fusion.median_s,
-        }
 
     def examples(self, videos: Sequence[LabelledVideo]) -> list[SaliencyExample]:
         examples = []
@@ -57,18 +52,16 @@ class SaliencyTask:
             examples.append(SaliencyExample(features.perceptual, features.words, audio, semantic, video.group))
         return examples
 
-    def fit(self, splits: Splits, run: "Run", files: Path, plots: Path) -> Fitted:
-        from sizzle_pipelines.training.plots import plot_roc
-
+    def fit(self, splits: Splits, files: Path, artifacts: Path, on_epoch: OnEpoch) -> Fitted:
         examples = self.examples(splits.train)
-        classifier = SaliencyClassifier.fit(examples, self._settings.summaries)
+        classifier = SaliencyClassifier.fit(examples, self.settings)
         classifier.save(files)
         curves = {}
         if len({video.group or video.content_id for video in splits.train}) > 1:
             (held_out,) = held_out_confidences(examples, [classifier.neighbours], classifier.audio).values()
             curves = _curves(evaluate(examples, held_out, classifier.fusion))
-            plot_roc(plots / "roc.png", curves)
-            run.client.log_dict(run.run_id, {name: asdict(roc) for name, roc in curves.items()}, "roc.json")
+            plot_roc(artifacts / "plots/roc.png", curves)
+            (artifacts / "roc.json").write_text(json.dumps({name: asdict(roc) for name, roc in curves.items()}))
         return Fitted(
             {"perceptual": ("float32", (-1, len(FEATURE_NAMES))), "words": ("float64", (-1, 2 + len(COLUMNS)))},
             {"saliency": ("float32", (-1,))},
@@ -83,7 +76,7 @@ class SaliencyTask:
     def score_baseline(self, splits: Splits, videos: Sequence[LabelledVideo]) -> list[Score]:
         examples = self.examples(videos)
         confidences = [label_free_confidences(one.perceptual, one.words) for one in examples]
-        return _scores(videos, examples, confidences, Fusion().overridden_by(self._settings.summaries))
+        return _scores(videos, examples, confidences, self._fusion)
 
     def score_random(self, videos: Sequence[LabelledVideo]) -> list[Score]:
         generator, examples = np.random.default_rng(0), self.examples(videos)

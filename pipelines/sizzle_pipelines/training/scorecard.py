@@ -10,6 +10,7 @@ from sizzle.highlights.metrics import average_precision, rank_correlation
 from sizzle.labels.targets import clip_targets
 from sizzle.labels.videos import LabelledVideo
 
+Metrics = dict[str, float]
 RANKING_METRICS = ("map", "top5_map", "rank_correlation")
 RESAMPLES = 2000
 
@@ -23,7 +24,7 @@ class Score:
     interval: tuple[float, float] | None = None  # 95%, over videos.
 
 
-def overall(scores: Sequence[Score]) -> dict[str, float]:
+def overall(scores: Sequence[Score]) -> Metrics:
     """Each metric over all the videos. It is empty where none of them could be judged."""
     return {score.metric: score.value for score in scores if score.category is None}
 

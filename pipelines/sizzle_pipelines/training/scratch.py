@@ -5,7 +5,6 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -19,15 +18,12 @@ ABANDONED_AFTER = timedelta(days=14)
 MARKER = "in-use"  # The folder's first file. In a local lake its owner holds a lock on it.
 
 
-@dataclass(frozen=True)
-class Scratch:
-    folder: str  # Below the lake.
-    run_config: dict[str, Any]  # The arguments of a Ray `RunConfig` that put a run there.
-
-
 @contextmanager
-def ray_scratch(lake: Lake) -> Iterator[Scratch]:
-    """Its name is new each time: under a name that it knows, Ray would hand back the earlier run's result."""
+def ray_scratch(lake: Lake) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yields its path below the lake, and the arguments of a Ray `RunConfig` that put a run there.
+
+    Its name is new each time: under a name that it knows, Ray would hand back the earlier run's result.
+    """
     name = f"sizzle-{uuid.uuid4().hex}"
     folder, filesystem = f"{TRAINING}/{name}", _filesystem(lake)
     lake.store.write(f"{folder}/{MARKER}", b"")
@@ -35,7 +31,7 @@ def ray_scratch(lake: Lake) -> Iterator[Scratch]:
         with _lock(lake, folder):
             _remove_abandoned(lake, filesystem, folder)
             path = lake.store.uri_of(TRAINING).removeprefix("s3://")
-            yield Scratch(folder, {"name": name, "storage_path": path, "storage_filesystem": filesystem})
+            yield folder, {"name": name, "storage_path": path, "storage_filesystem": filesystem}
     finally:
         _remove(lake, filesystem, folder)
 

@@ -10,13 +10,13 @@ from sizzle.errors import StorageError
 from sizzle.lake.storage import Store
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trial:
-    origin: Literal["paper", "default", "search"]
+    origin: str  # `paper`, `default` or `search`.
     settings: dict[str, Any]
     point: dict[str, Any] | None  # As Optuna proposed it.
-    status: Literal["complete", "stopped", "failed"]  # ASHA stops those that lag.
-    scores: list[float]  # On the validation videos, after each epoch.
+    status: Literal["complete", "stopped", "failed"] = "failed"  # ASHA stops those that lag.
+    scores: list[float] = field(default_factory=list)  # On the validation videos, after each epoch.
     error: str | None = None
 
     @property

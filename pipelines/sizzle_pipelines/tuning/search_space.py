@@ -1,18 +1,21 @@
 """What a sweep searches, and how a point that Optuna proposes becomes settings."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from pydantic import ValidationError
 
 from sizzle.errors import UsageError
 from sizzle.highlights.recipe import RECIPES, RecipeSettings
+from sizzle.options import Options
 from sizzle.summary.settings import MEDIAN_S, TEXT_WEIGHT
-from sizzle_pipelines.settings.groups import FIELDS, Settings
+from sizzle_pipelines.settings.groups import FIELDS
 from sizzle_pipelines.settings.training import Range
+from sizzle_pipelines.training.task import Task
 
 Values = dict[str, Any]  # Settings by key, as JSON has them.
+Group = TypeVar("Group", bound=Options)
 
 DEFAULTS: dict[str, dict[str, Range | list[Any]]] = {
     "highlights": {
@@ -45,32 +48,32 @@ PAPERS = {
 _WEIGHTS = ("alpha_1", "alpha_2", "alpha_3", "alpha_4")
 
 
+def changed(group: Group, values: Values) -> Group:
+    return group.model_validate(group.model_dump() | values)
+
+
 @dataclass(frozen=True)
 class SearchSpace:
     domains: dict[str, Range | list[Any]]
+    fixed: dict[str, Values]  # The paper's values and those that `train` would use: the winner is no worse than either.
 
     @classmethod
-    def of(cls, settings: Settings) -> "SearchSpace":
+    def of(cls, task: Task, search: dict[str, Range | list[Any]]) -> "SearchSpace":
         """The settings file's `[search]` table, or else the default space less whatever has been given a value."""
-        if unknown := set(settings.sweep.search).difference(*SEARCHABLE.values()):
-            raise UsageError(
-                f"[search] cannot search {min(unknown)!r}. It takes {', '.join(SEARCHABLE[settings.target.task])}."
-            )
-        given = {
-            key: domain for key, domain in settings.sweep.search.items() if key in SEARCHABLE[settings.target.task]
-        }
-        free = {
-            key: domain
-            for key, domain in DEFAULTS[settings.target.task].items()
-            if settings.values()[key] == FIELDS[key].default
-        }
-        if not (given or free):
+        if unknown := set(search).difference(*SEARCHABLE.values()):
+            raise UsageError(f"[search] cannot search {min(unknown)!r}. It takes {', '.join(SEARCHABLE[task.name])}.")
+        given = {key: domain for key, domain in search.items() if key in SEARCHABLE[task.name]}
+        untouched = {key for key, value in task.settings if value == FIELDS[key].default}
+        free = {key: domain for key, domain in DEFAULTS[task.name].items() if key in untouched}
+        if not (domains := given or free):
             raise UsageError("Every setting that would be searched has been given a value. Add a [search] table.")
-        space = cls(given or free)
-        space._check(settings)
+        paper = PAPERS[task.name]
+        own = {key: task.parameters[key] for key in [*domains, *paper]}
+        space = cls(domains, {"paper": paper} | ({} if own == own | paper else {"default": own}))
+        space._check(task.settings)
         return space
 
-    def _check(self, settings: Settings) -> None:
+    def _check(self, group: Options) -> None:
         for key, domain in self.domains.items():
             extremes: list[Any] = [domain.low, domain.high] if isinstance(domain, Range) else domain
             if key == "alpha" and isinstance(domain, Range):
@@ -79,7 +82,7 @@ class SearchSpace:
                 continue
             for value in extremes:
                 try:
-                    settings.changed(**{key: value})
+                    changed(group, {key: value})
                 except ValidationError as error:
                     raise UsageError(f"[search] {key} cannot be {value!r}: {error.errors()[0]['msg']}.") from None
 

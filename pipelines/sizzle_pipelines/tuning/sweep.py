@@ -1,128 +1,134 @@
-"""Running trials with Ray Tune: Optuna proposes them and ASHA stops those that lag."""
+"""Running trials with Ray Tune. Optuna proposes them, and asynchronous successive halving (ASHA) stops laggards."""
 
 import io
+import os
+import statistics
 import time
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
-from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import optuna
+import ray
 from ray import tune
-from ray.tune.schedulers import ASHAScheduler
-from ray.tune.search.optuna import OptunaSearch
+from ray.tune.search import Searcher
 
+from sizzle.errors import UsageError
+from sizzle_pipelines.cluster.session import log_ray_to_file, ray_log_folder
+from sizzle_pipelines.settings.training import SweepSettings
+from sizzle_pipelines.training.scorecard import Metrics
 from sizzle_pipelines.tuning.journal import Trial
 from sizzle_pipelines.tuning.search_space import SearchSpace, Values
 
-OnTrial = Callable[[Trial, list[dict[str, float]], float], object]  # With its curves and its starting time.
+Objective = Callable[[Values], Iterator[tuple[float, Metrics]]]  # From settings to each epoch's score and metrics.
+OnTrial = Callable[[Trial, list[Metrics], float], object]  # With each epoch's metrics, and its starting time.
 STARTUP_TRIALS = 6  # Drawn at random, before TPE has anything to go by.
 
 
-class _Proposals(OptunaSearch):
-    """First the fixed trials, which may lie outside the space, and then Optuna's."""
+def lags(scores: Sequence[float], others: Sequence[Sequence[float]], epochs: int) -> bool:
+    """ASHA: after a quarter of the epochs, and after each doubling of that, a trial below the others' median stops."""
+    epoch, first_check = len(scores), max(1, epochs // 4)
+    rivals = [other[epoch - 1] for other in others if len(other) >= epoch]
+    is_check = epoch % first_check == 0 and (epoch // first_check).bit_count() == 1
+    return is_check and epoch < epochs and bool(rivals) and scores[-1] < statistics.median(rivals)
 
-    def __init__(self, space: SearchSpace, fixed: dict[str, Values], finished: Sequence[Trial], seed: int) -> None:
+
+class Search(Searcher):
+    """Proposes first the fixed trials, which always run to their end, and then Optuna's. It goes on from `finished`."""
+
+    def __init__(self, space: SearchSpace, finished: Sequence[Trial], epochs: int, seed: int, on_trial: OnTrial):
+        super().__init__("score", "max")
+        self._space, self._epochs, self._on_trial = space, epochs, on_trial
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
         # The seed moves on, or a resumed sweep would draw its first trials again.
         sampler = optuna.samplers.TPESampler(n_startup_trials=STARTUP_TRIALS, seed=seed + len(finished))
-        super().__init__(space.distributions(), "score", "max", sampler=sampler)
-        self._search_space, self._fixed_ids = space, set[str]()
-        done = {trial.origin for trial in finished}
-        self._waiting = [{"origin": key, "settings": values} for key, values in fixed.items() if key not in done]
+        self._study = optuna.create_study(direction="maximize", sampler=sampler)
+        self._fixed = [origin for origin in space.fixed if origin not in {trial.origin for trial in finished}]
+        self._running: dict[str, tuple[Trial, list[Metrics], float]] = {}
+        self._scores = [trial.scores for trial in finished]  # Of every trial so far, finished or running.
         for trial in finished:
-            if trial.point:
-                self.add_evaluated_point(trial.point, trial.score or 0.0, error=trial.status == "failed")
-
-    def suggest(self, trial_id: str) -> dict[str, Any]:
-        if self._waiting:
-            self._fixed_ids.add(trial_id)
-            return self._waiting.pop(0)
-        point = super().suggest(trial_id)
-        assert point is not None
-        return {"origin": "search", "settings": self._search_space.values(point), "point": point}
-
-    def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
-        pass  # Optuna's pruners are not in use.
-
-    def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        if trial_id not in self._fixed_ids:
-            super().on_trial_complete(trial_id, result, error)
-
-
-class _Halving(ASHAScheduler):
-    """It knows the finished trials of an interrupted sweep, and lets the fixed trials run to their end."""
-
-    def __init__(self, epochs: int, finished: Sequence[Trial]) -> None:
-        super().__init__(metric="score", mode="max", max_t=2**20, grace_period=max(1, epochs // 4), reduction_factor=2)
-        controller: Any = None  # ASHA makes no use of it, and of a trial only its id.
-        for number, trial in enumerate(finished):
-            earlier: Any = SimpleNamespace(trial_id=f"finished-{number}")
-            self.on_trial_add(controller, earlier)
-            for epoch, score in enumerate(trial.scores, 1):
-                super().on_trial_result(controller, earlier, {"training_iteration": epoch, "score": score})
-
-    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        decision = super().on_trial_result(tune_controller, trial, result)
-        return decision if trial.config["origin"] == "search" else self.CONTINUE
-
-
-class _Recorder(tune.Callback):
-    def __init__(self, on_trial: OnTrial) -> None:
-        self._on_trial = on_trial
-        self._results: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+            self._learn_from(trial)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {}  # Tune saves its callbacks for a restore of its own, which is not used.
+        return {}  # Tune pickles its searcher for a restore of its own. Sizzle resumes from the journal.
 
-    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
-        self._results[trial.trial_id].append(result)
+    def suggest(self, trial_id: str) -> Values:
+        if self._fixed:
+            trial = Trial(origin := self._fixed.pop(0), self._space.fixed[origin], None)
+        else:
+            point = self._study.ask(self._space.distributions()).params
+            trial = Trial("search", self._space.values(point), point)
+        self._running[trial_id] = (trial, [], time.time())
+        self._scores.append(trial.scores)
+        return {"settings": trial.settings}
 
-    def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        self._record(trial, "complete" if trial.last_result["complete"] else "stopped", None)
+    def should_stop(self, trial_id: str, result: Mapping[str, Any]) -> bool:
+        """Tune asks after each epoch."""
+        trial, curves, _ = self._running[trial_id]
+        if "error" in result:
+            trial.error = result["error"]
+            return True
+        trial.scores.append(result["score"])
+        curves.append(result["metrics"])
+        others = [scores for scores in self._scores if scores is not trial.scores]
+        return len(curves) == self._epochs or (trial.origin == "search" and lags(trial.scores, others, self._epochs))
 
-    def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        trace = Path(trial.error_file).read_text()  # `get_error` looks in the lake, where it has not arrived yet.
-        self._record(trial, "failed", trace.strip().rpartition("\n")[2][:500])
+    def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
+        trial, curves, started_s = self._running.pop(trial_id)
+        if error:
+            trial.error = f"Its worker died. Ray's logs are in {ray_log_folder()}."
+        trial.status = "failed" if trial.error else "complete" if len(curves) == self._epochs else "stopped"
+        self._learn_from(trial)
+        self._on_trial(trial, curves, started_s)
 
-    def _record(self, trial: Any, status: Any, error: str | None) -> None:
-        results, config = self._results.pop(trial.trial_id, []), trial.config
-        scores = [result["score"] for result in results]
-        finished = Trial(config["origin"], config["settings"], config.get("point"), status, scores, error)
-        self._on_trial(finished, [result["curves"] for result in results], trial.run_metadata.start_time or time.time())
+    def _learn_from(self, trial: Trial) -> None:
+        if trial.point and trial.score is not None:
+            ranges = self._space.distributions()
+            self._study.add_trial(optuna.create_trial(params=trial.point, distributions=ranges, value=trial.score))
 
 
-def run_trials(
-    trainable: Any,
-    space: SearchSpace,
-    fixed: dict[str, Values],
-    finished: Sequence[Trial],
-    on_trial: OnTrial,
-    *,
-    count: int,
-    at_once: int,
-    epochs: int,
-    seed: int,
-    run_config: dict[str, Any],
-) -> None:
-    """Run `count` more trials. One that fails is reported like any other, and the rest go on."""
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
+class _Actor(tune.Trainable):
+    """Runs one trial after another. A step is an epoch."""
+
+    def setup(self, config: Values, objective: Objective) -> None:  # type: ignore[override]
+        self._objective = objective
+        self.reset_config(config)
+
+    def reset_config(self, new_config: Values) -> bool:
+        self._epochs = self._objective(new_config["settings"])
+        return True
+
+    def step(self) -> dict[str, Any]:
+        try:
+            score, metrics = next(self._epochs)
+        except Exception as error:  # Whatever these settings led to, the other trials go on.
+            return {"error": f"{type(error).__name__}: {error}"[:500]}
+        return {"score": score, "metrics": metrics}
+
+
+def run_trials(objective: Objective, search: Search, count: int, sweep: SweepSettings, storage: dict[str, Any]) -> None:
+    """Run `count` more trials. Needs a Ray session."""
+    log_ray_to_file()
+    os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")  # The journal and MLflow hold the results.
+    os.environ.setdefault("TUNE_DISABLE_SIGINT_HANDLER", "1")  # Tune would take Ctrl-C for the end of the search.
+    os.environ.setdefault("TUNE_DISABLE_STRICT_METRIC_CHECKING", "1")  # A failed trial has no score.
+    needs = {"CPU": sweep.trial_cpus} | ({"GPU": sweep.trial_gpus} if sweep.trial_gpus else {})
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    if not (at_once := sum(min(node.get(kind, 0) // amount for kind, amount in needs.items()) for node in nodes)):
+        raise UsageError(f"No node of Ray has what a trial needs, {needs}. Lower --trial-cpus or --trial-gpus.")
     tuner = tune.Tuner(
-        trainable,
+        tune.with_resources(tune.with_parameters(_Actor, objective=objective), needs),
         tune_config=tune.TuneConfig(
-            search_alg=_Proposals(space, fixed, finished, seed),
-            scheduler=_Halving(epochs, finished),
+            search_alg=search,
             num_samples=count,
-            max_concurrent_trials=at_once,
+            max_concurrent_trials=int(at_once),
             reuse_actors=True,
             trial_dirname_creator=lambda trial: trial.trial_id,
         ),
         run_config=tune.RunConfig(
-            **run_config,
+            **storage,
             verbose=0,
-            stop={"complete": True},
-            callbacks=[_Recorder(on_trial)],
+            stop=search.should_stop,
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
         ),
     )

@@ -91,7 +91,7 @@ def test_a_model_is_the_same_after_resuming_and_after_saving(recipe, tmp_path):
     resumed.load_state(interrupted.state())
     resumed.train_epoch(resumed.shuffled(TRAINING))
     assert resumed.done
-    resumed.model({"visual": "pictures"}).save(tmp_path)
+    replace(resumed.model(), spaces={"visual": "pictures"}).save(tmp_path)
     loaded = HighlightModel.load(tmp_path)
     np.testing.assert_array_equal(scores(loaded), scores(fit(quick(recipe), TRAINING)))
     assert loaded.spaces == {"visual": "pictures"}

@@ -57,7 +57,7 @@ def launched(folder, port):
     command += ["--config", "sizzle.toml", "--nightly", "* * * * *", "--weekly", "never", "--port", str(port)]
     launcher = psutil.Popen(command, cwd=folder, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
     try:
-        wait_until(lambda: listening_on(launcher.children()), launcher)
+        wait_until(lambda: listening_on(launcher.children(recursive=True)), launcher)
         with dg.DagsterInstance.from_config(str(folder / ".dagster")) as instance:
             yield launcher, instance
     finally:

@@ -134,7 +134,7 @@ def test_a_failed_video_fails_the_run_once_the_rest_is_published(deployment):
     (path,) = (each.path for each in lake.store.list("features/visual") if bad["video_id"] in each.path)
     lake.store.delete([path])
     result = execute(deployment, "weekly", only="tables")
-    assert "1 videos failed, and max_failed allows 0" in failure(result)
+    assert "1 videos failed; max_failed allows 0" in failure(result)
     assert [each["uri"] for each in made(result)["tables"]["failures"]] == [bad["uri"]]
     assert retries(result) == 0
     assert set(lake.read("clips")["video_id"].to_pylist()) == {good["video_id"]}

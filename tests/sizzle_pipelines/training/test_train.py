@@ -155,7 +155,7 @@ def test_the_labels_gate_stops_training_before_anything_is_registered(lake, dama
 
 def test_missing_features_fail_the_run_and_register_nothing(lake):
     shutil.rmtree(f"{lake.uri}/features/audio")
-    assert "missing or damaged" in train(lake, expect=1)["error"]
+    assert "is missing" in train(lake, expect=1)["error"]
     client = mlflow.MlflowClient(registry_uri(lake))
     runs = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
     assert [run.info.status for run in runs] == ["FAILED"]

@@ -1,9 +1,12 @@
 import json
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import mlflow
+import numpy as np
 import pytest
+from ray.tune.schedulers import ASHAScheduler
 from tests.commands import command, started, wait_for_line
 from tests.planted_lake import label
 
@@ -11,11 +14,13 @@ from sizzle.highlights.model import HighlightModel
 from sizzle.labels.schema import label_table
 from sizzle.labels.store import add_labels
 from sizzle.summary.classifier import SaliencyClassifier
-from sizzle_pipelines.cluster.session import ray_session
+from sizzle_pipelines.cluster.session import ray_log_folder, ray_session
 from sizzle_pipelines.registry.models import resolve
 from sizzle_pipelines.settings.groups import Settings
+from sizzle_pipelines.training.tasks import task_of
 from sizzle_pipelines.tuning.journal import Journal, Trial
 from sizzle_pipelines.tuning.search_space import SearchSpace
+from sizzle_pipelines.tuning.sweep import lags
 
 SMALL = ("--network-width", 16, "--epochs", 4)
 
@@ -23,6 +28,7 @@ SMALL = ("--network-width", 16, "--epochs", 4)
 @pytest.fixture(scope="module")
 def one_ray():
     with ray_session(Settings.of(ray_address="local", cpus=1).cluster):
+        assert (ray_log_folder() / "raylet.out").is_file()
         yield
 
 
@@ -113,8 +119,26 @@ def test_a_stopped_trial_never_outranks_a_complete_one():
     assert [number for number, _ in Journal(None, "", trials=trials).ranked()] == [2, 1]
 
 
-def test_a_setting_that_is_given_is_not_searched():
-    assert set(SearchSpace.of(Settings.of()).domains) - set(SearchSpace.of(Settings.of(w_p=2)).domains) == {"w_p"}
+def test_a_setting_that_is_given_is_not_searched(lake):
+    free, given = (SearchSpace.of(task_of(lake, Settings.of(**values)), {}).domains for values in ({}, {"w_p": 2}))
+    assert set(free) - set(given) == {"w_p"}
+
+
+@pytest.mark.parametrize("epochs", [3, 6, 8, 30])
+def test_the_trials_that_lag_are_those_that_rays_own_scheduler_stops(epochs):
+    scheduler = ASHAScheduler(metric="score", mode="max", grace_period=max(1, epochs // 4), reduction_factor=2)
+    generator, earlier = np.random.default_rng(0), []
+    for number in range(30):
+        scheduler.on_trial_add(None, trial := SimpleNamespace(trial_id=number))
+        scores = []
+        for epoch in range(1, epochs):
+            scores.append(generator.random())
+            decision = scheduler.on_trial_result(None, trial, {"training_iteration": epoch, "score": scores[-1]})
+            assert lags(scores, earlier, epochs) == (decision == scheduler.STOP)
+            if decision == scheduler.STOP:
+                break
+        earlier.append(scores)
+    assert len({len(scores) for scores in earlier}) > 1
 
 
 @pytest.mark.parametrize(
