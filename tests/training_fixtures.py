@@ -21,6 +21,13 @@ def own_environment(tmp_path):
 
 
 @pytest.fixture
+def quick_training(monkeypatch):
+    """Without the plots and the labels' gate, which take two thirds of a small training. test_train.py covers both."""
+    monkeypatch.setattr("sizzle_pipelines.training.highlight_task.PLOTTED_VIDEOS", 0)
+    monkeypatch.setattr("sizzle_pipelines.gates.checks.check_labels", lambda *_: None)
+
+
+@pytest.fixture
 def lake(own_environment, tmp_path_factory, tmp_path):
     """Ten labelled videos, and a registry with no models. Making MLflow's tables is slow, so it is done once."""
     pristine = tmp_path_factory.getbasetemp() / "pristine"

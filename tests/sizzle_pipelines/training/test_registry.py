@@ -17,6 +17,7 @@ from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.address import Address, RegistryError
 from sizzle_pipelines.registry.models import resolve
 
+pytestmark = pytest.mark.usefixtures("quick_training")
 UNTRAINED = ("--recipe", "paper", "--learning-rate", 1e-9, "--epochs", 1)
 
 

@@ -73,7 +73,7 @@ def test_a_trained_model_finds_the_planted_event_and_is_all_in_mlflow(tmp_path, 
     np.testing.assert_array_equal(silent, own.score(given["visual"], None).scores)
 
 
-def test_the_weights_follow_settings_and_training_labels_but_no_held_out_label(lake):
+def test_the_weights_follow_settings_and_training_labels_but_no_held_out_label(lake, quick_training):
     def fingerprint(trained):
         return mlflow.MlflowClient(registry_uri(lake)).get_run(trained["mlflow_run_id"]).data.params["data_fingerprint"]
 
@@ -126,7 +126,7 @@ def test_a_lake_with_no_labels_trains_self_supervised_and_is_promoted_by_hand(la
     assert resolve(lake, "highlights").name == "highlights/1"
 
 
-def test_videos_that_lack_sound_or_pictures_are_trained_on(lake):
+def test_videos_that_lack_sound_or_pictures_are_trained_on(lake, quick_training):
     plant(lake, [10], has_audio=False)
     plant(lake, [11], has_video=False)
     add_labels(lake, label_table(label(index, split="train") for index in (10, 11)))
@@ -134,7 +134,7 @@ def test_videos_that_lack_sound_or_pictures_are_trained_on(lake):
     assert train(lake, "--task", "saliency")["videos"]["train"] == 7
 
 
-def test_labels_of_changed_content_are_set_aside_and_named(lake):
+def test_labels_of_changed_content_are_set_aside_and_named(lake, quick_training):
     plant(lake, [0], content_id="edited")
     done = command("train", "--lake", lake.uri, "--json", *QUICK)
     assert sum(done.json["videos"].values()) == 9
@@ -162,7 +162,7 @@ def test_missing_features_fail_the_run_and_register_nothing(lake):
     assert not client.search_model_versions()
 
 
-def test_evaluate_reports_by_category_on_videos_that_the_model_has_not_seen(lake):
+def test_evaluate_reports_by_category_on_videos_that_the_model_has_not_seen(lake, quick_training):
     add_labels(lake, label_table(label(index, category="ab"[index % 2]) for index in range(10)))
     train(lake)
     seen = json.loads((resolve(lake, "highlights", "1").folder / "seen.json").read_text())

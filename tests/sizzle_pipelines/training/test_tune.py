@@ -22,6 +22,7 @@ from sizzle_pipelines.tuning.journal import Journal, Trial
 from sizzle_pipelines.tuning.search_space import SearchSpace
 from sizzle_pipelines.tuning.sweep import lags
 
+pytestmark = pytest.mark.usefixtures("quick_training")
 SMALL = ("--network-width", 16, "--epochs", 4)
 
 
