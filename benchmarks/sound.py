@@ -12,10 +12,10 @@ from tests.speech import Recording, find_words, matched, read_sound, timit_recor
 from threadpoolctl import threadpool_limits
 
 from sizzle.media.sound import Sound
+from sizzle.stretches import Stretches
 from sizzle.summary.evaluation import evaluate, held_out_confidences
 from sizzle.summary.fusion import Fusion, label_free_confidences
 from sizzle.summary.settings import SummarySettings
-from sizzle.summary.stretches import Stretches
 from sizzle.summary.summarize import summarize
 from sizzle.text.settings import SpeechSettings
 from sizzle.text.words import WordFinder, prepare

@@ -13,8 +13,8 @@ from tests.sounds import features_of
 
 from sizzle.media.sound import Sound
 from sizzle.perceptual.features import LOUDNESS
+from sizzle.stretches import Stretches
 from sizzle.summary.examples import Layer, SaliencyExample
-from sizzle.summary.stretches import Stretches
 from sizzle.timeline import SAMPLE_RATE_HZ
 
 EVERY_S = 4.0

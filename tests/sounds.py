@@ -9,7 +9,7 @@ from tests.speech import find_words
 
 from sizzle.media.sound import Sound
 from sizzle.perceptual.features import perceptual_features
-from sizzle.summary.stretches import Stretches
+from sizzle.stretches import Stretches
 from sizzle.summary.summarize import Summary
 from sizzle.text.cues import Cue
 from sizzle.text.words import WordFinder

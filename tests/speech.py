@@ -1,6 +1,7 @@
 """Speech whose words are known, and the pipeline's walk over windows, for the benchmarks and tests of the words."""
 
 import io
+import subprocess
 import tarfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -98,3 +99,10 @@ def matched(found: pa.Table, truth: Sequence[Word]) -> tuple[list[tuple[int | No
         else:
             edits.append((None, j := j - 1))
     return edits, np.abs(errors_s)
+
+
+def say(text: str, voice: str = "en-us", words_per_minute: int = 150) -> Sound:
+    """Synthesised by `espeak-ng`, with no silence at either end."""
+    command = ["espeak-ng", "-v", voice, "-s", str(words_per_minute), "-z", "--stdout", "--stdin"]
+    wave = subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
+    return Sound(np.trim_zeros(read_sound(io.BytesIO(wave)).samples), SAMPLE_RATE_HZ)

@@ -64,6 +64,7 @@ class Decoder:
             span,
             sampling=sample(self._grid.clip_s) if sample else None,
             with_sound=any(KINDS[kind].uses_sound for kind in kinds),
+            with_shots="shots" in kinds,
             effort=self._method.effort,
             on_read=on_read,
         ):

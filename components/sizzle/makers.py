@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -11,6 +11,7 @@ from sizzle.encoders.catalog import encoder_named
 from sizzle.encoders.runtime import Runtime
 from sizzle.encoders.settings import FeatureSettings, SpeedSettings
 from sizzle.lake.kinds import Kind, Spaces
+from sizzle.media.shots import table as shots
 from sizzle.media.statistics import picture_statistics
 from sizzle.perceptual.features import FEATURE_NAMES, PERCEPTUAL_SPACE, perceptual_features
 from sizzle.text import words
@@ -36,7 +37,8 @@ class Method:
 
     @property
     def spaces(self) -> Spaces:
-        return Spaces(clip_s=self.features.clip_s, **{kind: maker.space(self) for kind, maker in MAKERS.items()})
+        spaces: dict[Kind, Any] = {kind: maker.space(self) for kind, maker in MAKERS.items()}
+        return Spaces(clip_s=self.features.clip_s, **spaces)
 
     @property
     def encoders(self) -> dict[Kind, str]:
@@ -70,7 +72,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Maker:
-    space: Callable[[Method], str]
+    space: Callable[[Method], str | None]  # None where the settings turn the kind off.
     # Gives what measures a window beside the decoder, from the folder of the kind's networks and a number of threads.
     # A kind that has an encoder gets that encoder's columns too.
     measurer: Callable[[Method, Path | None, int], Measure] | None = None
@@ -105,4 +107,9 @@ MAKERS: dict[Kind, Maker] = {
     "audio": Maker(_encoder_space("audio")),
     "perceptual": Maker(lambda _: PERCEPTUAL_SPACE, lambda *_: _perceptual_frames),
     "words": Maker(lambda method: words.words_space(method.speech), _word_finder, words.join_windows),
+    "shots": Maker(
+        lambda method: shots.SHOTS_SPACE if method.features.shots else None,
+        lambda *_: lambda window, _: shots.window_table(window.changes),
+        shots.join_windows,
+    ),
 }

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.highlights.label_free import LabelFreeScorer
-from sizzle.highlights.selection import Highlight, find_highlights
+from sizzle.highlights.selection import Editor, Highlight, Reasons
 from sizzle.highlights.settings import HighlightSettings
 from sizzle.lake.features import VideoFeatures
 from sizzle.summary.settings import SummarySettings
@@ -56,13 +56,18 @@ class Scorer:
     def score(self, features: VideoFeatures) -> Moments:
         edges_s = Grid(features.clip_s).clip_edges_s(features.duration_s)
         assessment = self.label_free.assess(features)
+        editor = Editor(features, self.highlight_settings)
         scores, sentinel_attention = assessment.scores, None
+        reasons: Reasons = assessment.reasons
+        if not self.model and not self.highlight_settings.prompts:  # Those say for themselves what is wanted.
+            scores, reasons = editor.with_talk(scores, reasons)
+        is_alive = scores.max() >= LIFELESS
         if self.model:
             learned = self.model.score(features.visual_embeddings, features.audio_embeddings)
             scores, sentinel_attention = learned.scores, learned.sentinel_attention
         highlights, summaries = [], []
-        if assessment.scores.max() >= LIFELESS and np.isfinite(scores).all():
-            highlights = find_highlights(scores, edges_s, features.words, assessment.reasons, self.highlight_settings)
+        if is_alive and np.isfinite(scores).all():
+            highlights = editor.highlights(scores, reasons)
         if features.perceptual is not None:
             summaries = summarize(
                 features.perceptual, features.words, features.duration_s, self.summary_settings, self.classifier

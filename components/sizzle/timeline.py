@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 SAMPLE_RATE_HZ = 44_100
 SPEECH_RATE_HZ = 16_000
 FRAME_HOP_S = 0.015  # Frame k stands for [k, k + 1) hops, and its analysis window is centred on that stretch.
+ACTIVITY_HOP_S = 0.25  # The steps in which lulls in motion and sound are looked for.
 MAX_WINDOW_S = 30.0  # What Whisper hears at once.
 LEAD_S = 2.0  # Sound before a window that its extractors also get,
 TAIL_S = 8.0  # and after it.

@@ -113,7 +113,7 @@ def test_unset_takes_all_of_its_keys_or_none(nightly):
 @pytest.mark.parametrize(
     ("flags", "key"),
     [
-        (["--speech-model", "base"], "speech_model"),
+        (["--speech-model", "small"], "speech_model"),
         (["--exact", "--keyframes-only"], "keyframes_only"),
         (["--saliency-neighbours", 8], "saliency_neighbours"),
     ],

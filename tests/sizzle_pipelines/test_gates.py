@@ -27,6 +27,7 @@ def batch():
         for index in range(3):
             times = {"start_s": 3 * index, "end_s": 3 * index + 3, "score": index / 4}
             rows["clips"].append(shared | times | {"clip_index": index})
+            rows["shots"].append(shared | times | {"shot_index": index})
         rows["highlights"].append(shared | times | {"highlight_id": "h", "rank": 1, "reasons": ["motion"]})
         rows["words"].append(shared | times | {"word_index": 0, "word": "a", "written": "a", "origin": "subtitles"})
     return rows
@@ -53,7 +54,10 @@ def test_sound_tables_pass_and_get_a_page(tmp_path):
         ("highlights", {"end_s": 1.0}, "ends before it starts"),
         ("highlights", {"model": None}, "model has a value"),
         ("clips", {"clip_index": 1}, "no two rows share"),
-        ("videos", {"duration_s": 30}, "number of clips fits"),
+        ("videos", {"duration_s": 30}, "shots tile the video"),
+        ("clips", {"clip_index": 3}, "number of clips fits"),
+        ("shots", {"start_s": 6.5}, "shots tile the video"),
+        ("shots", {"end_s": 8.5}, "shots tile the video"),
         ("videos", {"status": "fine"}, "status is one of"),
     ],
 )

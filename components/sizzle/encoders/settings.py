@@ -27,6 +27,7 @@ class FeatureSettings(Options):
     audio_tracks: tuple[Annotated[int, Field(ge=1)], ...] = Field(
         (), description="Audio tracks to mix, counted from 1. A file that has none of them uses its default track."
     )
+    shots: bool = Field(True, description="Find cuts, dissolves and fades. Off in a lake that was made before shots.")
 
 
 class SpeedSettings(Options):

@@ -65,7 +65,7 @@ class Weights:
     def pull(self) -> Path:
         """A folder that holds the files with the right hash. They are fetched if they are missing or damaged."""
         for folder in self._copies():
-            if _remembered_sha256(folder / self.files[0]) == self.fingerprint():
+            if remembered_sha256(folder / self.files[0]) == self.fingerprint():
                 return folder
             log.warning(
                 "%s does not have the SHA-256 of the %s weights. It is not used.", folder / self.files[0], self.name
@@ -131,7 +131,7 @@ class Weights:
                 ]
             except Exception as error:  # The client's errors have no common base.
                 raise WeightsError(str(error)) from error
-            if (sha256 := _remembered_sha256(Path(paths[0]))) == self.sha256:
+            if (sha256 := remembered_sha256(Path(paths[0]))) == self.sha256:
                 return Path(paths[0]).parent
         raise WeightsError(self._mismatch(sha256))
 
@@ -157,7 +157,7 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _remembered_sha256(path: Path) -> str:
+def remembered_sha256(path: Path) -> str:
     """A file is read once, and again only when its size or time changes."""
     stat = path.stat()
     name = f"sha256-{digest(path.resolve(), stat.st_size, stat.st_mtime_ns)}"

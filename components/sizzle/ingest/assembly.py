@@ -20,7 +20,9 @@ def assemble(
     video: Probed, store: FeatureStore, method: Method, on_read: Callable[[], None]
 ) -> tuple[Row, VideoFeatures]:
     held = {
-        kind: store.table(kind, video.video_id, video.content_id) for kind in video.kinds if kind not in video.missing
+        kind: store.table(kind, video.video_id, video.content_id)
+        for kind in video.kinds
+        if store.spaces.of(kind) and kind not in video.missing
     }
     if video.missing:
         joined = join(video.staging(store).read_windows(on_read))

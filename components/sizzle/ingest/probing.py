@@ -19,6 +19,8 @@ from sizzle.text.settings import SpeechSettings
 from sizzle.text.subtitles import Cue, check_size, embedded_cues, read_cues
 from sizzle.timeline import Grid
 
+STAGED_FORMAT = 2  # Raise it when a window's tables change, so that those of two releases are not joined.
+
 
 @dataclass(frozen=True)
 class Probed:
@@ -49,7 +51,7 @@ class Probed:
     def staging(self, features: FeatureStore) -> Staging:
         made_from = (self.content_id, self.file.entry.version, self.media.audio_streams, features.spaces.clip_s)
         wanted = [(features.spaces.of(kind), self.stamp(kind).inputs) for kind in self.missing]
-        return Staging(features.store, self.video_id, digest(made_from, wanted), digest(made_from))
+        return Staging(features.store, self.video_id, digest(made_from, wanted, STAGED_FORMAT), digest(made_from))
 
 
 def open_file(task: ToRead, features: FeatureSettings, speech: SpeechSettings, on_read: Callable[[], object]) -> Probed:
@@ -91,7 +93,11 @@ def compared_with_lake(features: FeatureStore, task: ToRead, video: Probed) -> P
         )
         video = replace(video, content_id=content_id or video.content_id)
     owners = [video.video_id, *(each for each, its in task.same_size_videos.items() if its == video.content_id)]
-    missing = [kind for kind in video.kinds if not any(_reuse(features, kind, each, video) for each in owners)]
+    missing = [
+        kind
+        for kind in video.kinds
+        if features.spaces.of(kind) and not any(_reuse(features, kind, each, video) for each in owners)
+    ]
     video = replace(video, missing=tuple(missing))
     return replace(video, staged=video.staging(features).done()) if missing else video
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from sizzle.ingest.discovery import SourceFile
+from sizzle.lake.features import VideoFeatures
 from sizzle.lake.ids import highlight_id_of
 from sizzle.lake.schemas import TABLES, VIDEOS, Row
 
@@ -28,8 +29,10 @@ def file_row(file: SourceFile) -> Row:
     }
 
 
-def scored_tables(video: Row, moments: "Moments", words: pa.Table, summary_uris: Sequence[str]) -> dict[str, pa.Table]:
-    count = len(moments.scores)
+def scored_tables(
+    video: Row, moments: "Moments", features: VideoFeatures, summary_uris: Sequence[str]
+) -> dict[str, pa.Table]:
+    count, words = len(moments.scores), features.words
     clips = {
         "clip_index": np.arange(count, dtype=np.int32),
         "start_s": moments.edges_s[:-1],
@@ -52,6 +55,8 @@ def scored_tables(video: Row, moments: "Moments", words: pa.Table, summary_uris:
         "summary_segments": pa.Table.from_pylist(segments),
         "words": words.append_column("word_index", pa.array(np.arange(len(words), dtype=np.int32))),
     }
+    if shots := features.shots:
+        tables["shots"] = shots.append_column("shot_index", pa.array(np.arange(len(shots), dtype=np.int32)))
     return {name: _filled(name, rows, video) for name, rows in tables.items() if len(rows)}
 
 

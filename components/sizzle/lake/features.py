@@ -50,6 +50,7 @@ class VideoFeatures:
     audio: pa.Table | None = None
     perceptual: NDArray[np.float32] | None = None  # (frames, 27)
     words: pa.Table = field(default_factory=TIMED_WORDS.empty_table)
+    shots: pa.Table | None = None  # `sizzle.media.shots.table.STORED_SHOTS`. None or empty where they are not known.
 
     @classmethod
     def from_tables(cls, duration_s: float, clip_s: float, tables: dict[Kind, pa.Table]) -> "VideoFeatures":
@@ -60,7 +61,9 @@ class VideoFeatures:
             for index, name in enumerate(names):
                 perceptual[:, index] = frames[name].to_numpy()
         words = tables["words"].select(TIMED_WORDS.names) if "words" in tables else TIMED_WORDS.empty_table()
-        return cls(duration_s, clip_s, tables.get("visual"), tables.get("audio"), perceptual, words)
+        return cls(
+            duration_s, clip_s, tables.get("visual"), tables.get("audio"), perceptual, words, tables.get("shots")
+        )
 
     @property
     def visual_embeddings(self) -> NDArray[np.float32] | None:
@@ -115,6 +118,8 @@ class FeatureStore:
         tables = {
             kind: features.table(kind, video["video_id"], video["content_id"])[0]
             for kind in held
-            if kind in kinds and self.spaces.of(kind)
+            if kind in kinds
+            and self.spaces.of(kind)
+            and (not KINDS[kind].is_optional or self.store.stat(self.path(kind, video["video_id"])))
         }
         return VideoFeatures.from_tables(video["duration_s"], self.spaces.clip_s, tables)

@@ -1,6 +1,6 @@
 """The kinds of feature that a lake stores. A new kind is declared here, and `sizzle.extraction` says how it is made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = str  # A key of KINDS.
@@ -12,6 +12,7 @@ class FeatureKind:
     row: Literal["clip", "frame"] | None = None  # The grid that its rows follow, if they follow one.
     uses_sound: bool = False  # Then it is made again when other audio tracks are chosen,
     uses_subtitles: bool = False  # and then when the subtitles change.
+    is_optional: bool = False  # A lake may have none, and a video is scored without it until a run makes it.
 
     @property
     def index_column(self) -> str | None:
@@ -23,6 +24,7 @@ KINDS: dict[Kind, FeatureKind] = {
     "audio": FeatureKind("sound", "clip", uses_sound=True),
     "perceptual": FeatureKind("sound", "frame", uses_sound=True),
     "words": FeatureKind(None, uses_sound=True, uses_subtitles=True),  # Subtitles give words even with no sound.
+    "shots": FeatureKind("pictures", is_optional=True),
 }
 
 
@@ -35,6 +37,7 @@ class Spaces:
     clip_s: float
     perceptual: str | None = None
     words: str | None = None
+    shots: str | None = field(default=None, repr=False)  # `videos` holds hashes of the repr from before shots.
 
     def of(self, kind: Kind) -> str | None:
         return getattr(self, kind)

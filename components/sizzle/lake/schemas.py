@@ -130,6 +130,13 @@ TIMED_WORDS = pa.schema(
     ]
 )
 WORDS = _table("spoken word", "word_index", column("word_index", pa.int32(), "From 0.", within=(0, None)), *TIMED_WORDS)
+SHOTS = _table(
+    "shot",
+    "shot_index",
+    column("shot_index", pa.int32(), "From 0. Shots tile the video.", within=(0, None)),
+    column("start_s", pa.float64(), "The time of its first frame; in a dissolve, halfway.", within=(0, None)),
+    _END,
+)
 
 # In the order of publishing: `videos` comes last, as the record of what is done.
 TABLES = {
@@ -137,5 +144,6 @@ TABLES = {
     "highlights": HIGHLIGHTS,
     "summary_segments": SUMMARY_SEGMENTS,
     "words": WORDS,
+    "shots": SHOTS,
     "videos": VIDEOS,
 }

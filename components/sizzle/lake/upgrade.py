@@ -14,6 +14,7 @@ from sizzle.lake.storage import without_credentials
 
 # Format 1 had no `defect` column. In `error`, one of these followed the defect.
 _SETBACK_NOTE = re.compile("These rows (are from an earlier run|could not be scored again).*", re.DOTALL)
+_FORMAT_1_TABLES = {"clips", "highlights", "summary_segments", "words", "videos"}
 
 
 def upgrade(lake: Lake) -> None:
@@ -33,6 +34,11 @@ def upgrade(lake: Lake) -> None:
             lake.store.write(entry.path, safe.encode())
     # Rows in any table show that `videos` had a file of the same name.
     implied = {f"videos/{path.partition('/')[2]}" for path in files}
+    for path in sorted(path for path in files if path.startswith("videos/")):
+        for table in TABLES.keys() - _FORMAT_1_TABLES:  # Or their absence would be taken for a loss.
+            if (new := f"{table}/{path.partition('/')[2]}") not in files:
+                lake.store.write(new, to_parquet(TABLES[table], []))
+                implied.add(new)
     lake.write_inventory({path for path in files | implied if not path.endswith("/empty.parquet")})
     lake.update_record(format_version=FORMAT_VERSION)
 

@@ -4,12 +4,13 @@ import bisect
 import math
 from collections import deque
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, Protocol
 
 import av
 
 from sizzle.media.container import MAX_PIXELS
 from sizzle.media.demux import Demuxer, Timed
+from sizzle.media.skipped import SkippedFrames
 
 Effort = Literal["exact", "fast", "keyframes"]
 REORDERED_PACKETS = 17  # No codec holds a frame back for longer.
@@ -20,11 +21,22 @@ MIN_UNFILTERED_BITS = 0.06  # Bits per pixel. Below this, block edges build up, 
 _NO_PRESENTATION_TIMES = ("avi", "h264", "hevc", "m4v", "mpegvideo", "asf")
 
 
+class Watching(Protocol):
+    """What is shown every frame that is decoded, and may go back for those that were not."""
+
+    skipped: SkippedFrames
+
+    def next_wanted(self, time_s: float) -> float: ...
+
+    def see(self, time_s: float, frame: av.VideoFrame) -> None: ...
+
+
 class FrameReader:
     """`next_wanted(t)` is the first time at or after t that will be asked for.
 
     Three things are not decoded: unwanted frames that no other refers to, those between the last wanted frame and the
     next keyframe, and with `effort="keyframes"` all but keyframes. `"fast"` also skips the loop filter.
+    For a watcher, those before a keyframe are decoded after all: cuts are most often there.
     """
 
     def __init__(self, demuxer: Demuxer, next_wanted: Callable[[float], float], effort: Effort, threads: int = 1):
@@ -48,7 +60,14 @@ class FrameReader:
         self._latest_s: float | None = None
         self._shown: av.VideoFrame | None = None
         self._is_drained = False
+        self._watcher: Watching | None = None
         self.packets_decoded = 0
+
+    def show_to(self, watcher: Watching) -> None:
+        """Call it before the first frame is asked for."""
+        asked = self._next_wanted
+        self._next_wanted = lambda time_s: min(asked(time_s), watcher.next_wanted(time_s))
+        self._watcher, watcher.skipped.options = watcher, dict(self._decoder.options)
 
     def at(self, time_s: float) -> av.VideoFrame | None:
         """Times must not go back. Before the first frame it is the first, and after the last it is the last."""
@@ -80,28 +99,35 @@ class FrameReader:
         packet, time_s = timed
         del self._times_s[: -4 * REORDERED_PACKETS]
         self._is_timed &= packet.pts is not None and all(each.packet.pts is not None for each in self._ahead)
+        may_skip = self._is_timed
+        if self._watcher and self._is_timed:
+            self._watcher.skipped.keep(timed)
+            may_skip = not self._watcher.skipped.is_full
         # Frames that follow a keyframe in the file but come before it on screen refer to what went before.
         if packet.is_keyframe and self._held and all(each.time_s > time_s for each in self._ahead):
+            if self._watcher and not self._held[-1].packet.is_keyframe:
+                self._decode_held()
             self._held, self._held_bytes = [], 0
             self._restart()
         later = bisect.bisect_right(self._times_s, time_s)
         replaced_s = self._times_s[later] if later < len(self._times_s) else math.inf
         is_first = later == 1 and self._latest_s is None
-        is_wanted = (
-            not self._is_timed or self._next_wanted(-math.inf if is_first else time_s - 1e-6) < replaced_s - 1e-6
-        )
+        is_wanted = not may_skip or self._next_wanted(-math.inf if is_first else time_s - 1e-6) < replaced_s - 1e-6
         if not is_wanted and self._held_bytes < MAX_HELD_BYTES:
             self._held.append(timed)
             self._held_bytes += packet.size
             return
+        self._decode_held()
+        self._decode(timed)
+        if self._effort == "keyframes":
+            self._restart()
+
+    def _decode_held(self) -> None:
         self._decoder.skip_frame = "NONREF"
         for each in self._held:
             self._decode(each)
         self._held, self._held_bytes = [], 0
         self._decoder.skip_frame = "DEFAULT"
-        self._decode(timed)
-        if self._effort == "keyframes":
-            self._restart()
 
     def _restart(self) -> None:
         self._decode(None)
@@ -128,6 +154,8 @@ class FrameReader:
             if frame.is_corrupt and self._latest_s is not None:
                 self._demuxer.report(time_s, "a picture is incomplete")
             self._latest_s = time_s
+            if self._watcher:
+                self._watcher.see(time_s, frame)
             # Only the last frame before a wanted time can be shown, so the others need not wait in memory.
             if self._decoded and self._next_wanted(self._decoded[-1][0] - 1e-6) >= time_s - 1e-6:
                 self._decoded.pop()

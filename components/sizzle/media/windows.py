@@ -17,6 +17,7 @@ from sizzle.media.frames import Effort, FrameReader
 from sizzle.media.picture import Pixels, Viewer
 from sizzle.media.probe import Media
 from sizzle.media.sampling import Sampling
+from sizzle.media.shots.watcher import Changes, Watcher
 from sizzle.media.sound import Sound
 from sizzle.media.tracks import SETTLE_S, SoundReader
 from sizzle.timeline import LEAD_S, SAMPLE_RATE_HZ, SLIVER_S, TAIL_S, Grid
@@ -36,6 +37,7 @@ class Window:
     pictures: Pictures | None
     sound: Sound | None  # With LEAD_S before the window and TAIL_S after it.
     damage: str
+    changes: Changes | None = None
 
     @property
     def start_s(self) -> float:
@@ -62,19 +64,28 @@ def decode_windows(
     *,
     sampling: Sampling | None,
     with_sound: bool,
+    with_shots: bool = False,
     effort: Effort = "exact",
     on_read: Callable[[], object] = lambda: None,
 ) -> Iterator[Window]:
-    """The windows of `span` that the video turns out to have. Without `sampling`, no picture is decoded."""
+    """The windows of `span` that the video turns out to have. Pictures are decoded for `sampling` or shots alone."""
+    with_shots = with_shots and media.has_video and effort != "keyframes"
     sampling = sampling if media.has_video else None
-    streams = [*([media.lead_stream] if sampling else []), *(media.audio_streams if with_sound else [])]
+    streams = [*([media.lead_stream] if sampling or with_shots else []), *(media.audio_streams if with_sound else [])]
     with open_container(file, on_read) as (container, check_storage):
         demuxer = Demuxer(container, check_storage, media, streams, span.first * grid.window_s - LEAD_S - 2 * SETTLE_S)
-        sampler = _Sampler(demuxer, grid, sampling, span, effort) if sampling else None
+        watcher = Watcher(demuxer, grid, span.first) if with_shots else None
+        first_s = watcher.first_s if watcher else span.first * grid.window_s
+        sampler = _Sampler(demuxer, grid, sampling, first_s, effort) if sampling else None
+        if watcher:
+            frames = sampler.frames if sampler else FrameReader(demuxer, watcher.next_wanted, effort)
+            frames.show_to(watcher)
         sounds = SoundReader(demuxer) if with_sound and media.has_audio else None
         for index in itertools.count(span.first) if span.stop is None else range(span.first, span.stop):
             edges_s = grid.window_edges_s(index)
             pictures = sampler.pictures(index) if sampler else None
+            if watcher:
+                frames.at(edges_s[-1])
             if index and not demuxer.reaches(edges_s[0] + SLIVER_S):
                 return
             sound = None
@@ -89,7 +100,8 @@ def decode_windows(
             if pictures:
                 shown = pictures.shown[: len(edges_s) - 1]
                 pictures = Pictures(pictures.distinct[: shown.max() + 1], shown)
-            yield Window(index, edges_s, is_last, pictures, sound, damage)
+            changes = watcher.changes(index, is_last=is_last) if watcher else None
+            yield Window(index, edges_s, is_last, pictures, sound, damage, changes)
             if is_last:
                 return
 
@@ -97,13 +109,13 @@ def decode_windows(
 class _Sampler:
     """Sample k of a video is taken at (k + 1/2) steps."""
 
-    def __init__(self, demuxer: Demuxer, grid: Grid, sampling: Sampling, span: Span, effort: Effort) -> None:
+    def __init__(self, demuxer: Demuxer, grid: Grid, sampling: Sampling, first_s: float, effort: Effort) -> None:
         self._sampling = sampling
         self._step_s = grid.clip_s / sampling.frames_per_clip
         self._per_window = grid.clips_per_window * sampling.frames_per_clip
-        self._first_s = (span.first * self._per_window + 0.5) * self._step_s
-        self._frames = FrameReader(demuxer, self._next_wanted, effort)
-        self._viewer = Viewer(self._frames.stream)
+        self._first_s = (max(round(first_s / self._step_s), 0) + 0.5) * self._step_s
+        self.frames = FrameReader(demuxer, self._next_wanted, effort)
+        self._viewer = Viewer(self.frames.stream)
 
     def _next_wanted(self, time_s: float) -> float:
         return (
@@ -117,7 +129,7 @@ class _Sampler:
         count, previous = 0, None
         for first in range(0, self._per_window, per_clip):
             samples = range(first, first + per_clip)
-            frames = (self._frames.at((window * self._per_window + each + 0.5) * self._step_s) for each in samples)
+            frames = (self.frames.at((window * self._per_window + each + 0.5) * self._step_s) for each in samples)
             for sample, (frame, bars) in zip(samples, self._with_bars(frames), strict=True):
                 if (frame, bars) != previous:
                     if frame:

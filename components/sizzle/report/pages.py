@@ -18,7 +18,7 @@ from sizzle.lake.schemas import Row
 from sizzle.lake.video_rows import VideoRows
 from sizzle.report.curve import curve_svg, spark, ticks_s, top_of
 from sizzle.report.previews import Previews
-from sizzle.summary.phrases import find_phrases
+from sizzle.text.sentences import find_sentences
 
 ROOT = "report"
 PAGES = f"{ROOT}/videos"
@@ -97,7 +97,7 @@ def _lines(words: pa.Table, highlights: Sequence[Row]) -> list[_Line]:
     starts_s, written = words["start_s"].to_numpy(), words["written"].to_pylist()
     edges_s = [each[edge] for each in highlights for edge in ("start_s", "end_s")]
     is_highlight = (np.searchsorted(edges_s, starts_s + 1e-6) % 2 == 1).tolist()
-    firsts = np.searchsorted(starts_s, [0, *find_phrases(words, LONGEST_LINE_S).starts_s])
+    firsts = find_sentences(words, LONGEST_LINE_S).firsts
     lines = []
     for first, stop in itertools.pairwise(np.unique([*firsts, len(words)]).tolist()):
         runs = itertools.groupby(range(first, stop), is_highlight.__getitem__)

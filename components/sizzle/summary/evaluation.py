@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from sklearn.metrics import auc, roc_curve
 
 from sizzle.errors import UsageError
+from sizzle.stretches import Stretches
 from sizzle.summary.audio_knn import AudioKnn
 from sizzle.summary.examples import Layer, SaliencyExample
 from sizzle.summary.fusion import Confidences, Fusion
-from sizzle.summary.stretches import Stretches
 from sizzle.summary.text_knn import TextKnn, labelled_words
 
 ROC_POINTS = 101

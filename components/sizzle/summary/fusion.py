@@ -7,9 +7,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
+from sizzle.stretches import Stretches
 from sizzle.summary.saliency import linger, perceptual_saliency, text_saliency
 from sizzle.summary.settings import MEDIAN_S, TEXT_WEIGHT, SummarySettings
-from sizzle.summary.stretches import Stretches
 from sizzle.timeline import FRAME_HOP_S
 
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from sizzle.perceptual.features import LOUDNESS, ROUGHNESS, TEAGER
-from sizzle.summary.stretches import Stretches, numbers
+from sizzle.stretches import Stretches, numbers
 from sizzle.timeline import frames_before
 
 SILENT_SONE = 0.05
@@ -45,12 +45,21 @@ def perceptual_saliency(perceptual: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def text_saliency(words: pa.Table | None, n_frames: int) -> NDArray[np.float32]:
-    """(n_frames,) in 0..1: each word's part of speech, arousal and strength of valence, and 0 where none is spoken."""
+    """(n_frames,) in 0..1: each word's saliency, and 0 where none is spoken."""
     if words is None:
         return np.zeros(n_frames, np.float32)
-    affect = ((numbers(words, "arousal") + 1) / 2 + np.abs(numbers(words, "valence"))) / 2
-    parts = np.nan_to_num([numbers(words, "pos_weight"), affect], nan=UNRATED_WORD)
-    return Stretches.of_words(words).paint(parts.mean(axis=0).clip(0, 1).astype(np.float32), n_frames)
+    return Stretches.of_words(words).paint(word_saliency(words).astype(np.float32), n_frames)
+
+
+def word_saliency(words: pa.Table) -> NDArray[np.float64]:
+    """(words,) in 0..1: each word's part of speech, arousal and strength of valence."""
+    return ((np.nan_to_num(numbers(words, "pos_weight"), nan=UNRATED_WORD) + word_feeling(words)) / 2).clip(0, 1)
+
+
+def word_feeling(words: pa.Table) -> NDArray[np.float64]:
+    """(words,) in 0..1: each word's arousal and strength of valence."""
+    feeling = ((numbers(words, "arousal") + 1) / 2 + np.abs(numbers(words, "valence"))) / 2
+    return np.nan_to_num(feeling, nan=UNRATED_WORD)
 
 
 def linger(saliency: NDArray[np.float32], words: Stretches) -> NDArray[np.float32]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
-from sizzle.summary.stretches import Stretches
+from sizzle.stretches import Stretches
 from sizzle.timeline import FRAME_HOP_S, frames_before
 
 MERGE_FRAMES = 25  # The paper's K,

@@ -16,7 +16,7 @@ class SummarySettings(Options):
     )
     summary_boundaries: Literal["phrases", "words", "off"] = Field(
         "phrases",
-        description="What a summary keeps whole: phrases, single words as in the paper, or nothing (it may cut words).",
+        description="What a summary keeps whole: sentences or else phrases, single words as in the paper, or nothing.",
     )
     summary_text_weight: float | None = Field(
         None,

@@ -7,16 +7,19 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sizzle.stretches import Stretches
 from sizzle.summary.fusion import Fusion, label_free_confidences
-from sizzle.summary.phrases import LONGEST_S, find_phrases
 from sizzle.summary.saliency import audible
 from sizzle.summary.selection import break_ties, select
 from sizzle.summary.settings import SummarySettings
-from sizzle.summary.stretches import Stretches
+from sizzle.text.sentences import LONGEST_SENTENCE_S, find_sentences
 from sizzle.timeline import frames_before
 
 if TYPE_CHECKING:
     from sizzle.summary.classifier import SaliencyClassifier
+
+LONGEST_PHRASE_S = 8.0
+MARGIN_S = 0.15  # Of the pause on each side: room to breathe, and for a word that was timed a little short.
 
 
 @dataclass(frozen=True)
@@ -56,16 +59,17 @@ def summarize(
         priority = break_ties(curve)
         units = [Stretches.of_words(None) if settings.summary_boundaries == "off" else spoken]
         if spoken and settings.summary_boundaries == "phrases":
-            units.insert(0, find_phrases(words, min(LONGEST_S, target_s)))
+            lengths_s = dict.fromkeys(min(each_s, target_s) for each_s in (LONGEST_SENTENCE_S, LONGEST_PHRASE_S))
+            units[:0] = [find_sentences(words, longest_s).widened(MARGIN_S) for longest_s in lengths_s]
             _level(priority, units[0])
         if pieces := select(priority, units, target_s, duration_s):
             summaries.append(Summary(rate, _segments(pieces, curve, words, spoken)))
     return summaries
 
 
-def _level(priority: NDArray[np.float64], phrases: Stretches) -> None:
-    """Rank each phrase as one, halfway between its mean and its peak, so that one loud syllable does not decide."""
-    for first, stop in zip(*phrases.frame_bounds(len(priority)), strict=True):
+def _level(priority: NDArray[np.float64], sentences: Stretches) -> None:
+    """Rank each sentence as one, halfway between its mean and its peak, so that no loud syllable decides."""
+    for first, stop in zip(*sentences.frame_bounds(len(priority)), strict=True):
         if stop > first:
             priority[first:stop] = (priority[first:stop].mean() + priority[first:stop].max()) / 2
 

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sizzle.stretches import Stretches, numbers
 from sizzle.summary.examples import SaliencyExample
-from sizzle.summary.stretches import Stretches, numbers
 
 COLUMNS = ("pos_weight", "valence", "arousal", "dominance")
 

@@ -5,9 +5,10 @@ over a window and those probabilities. pyproject.toml bounds the version, and te
 """
 
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from ctranslate2 import StorageView
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_compression_ratio, get_suppressed_tokens
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from sizzle.text.word import Word
 from sizzle.timeline import MAX_WINDOW_S, SPEECH_RATE_HZ
 
+Encoded: TypeAlias = StorageView
 MEL_FRAMES = 3000
 LOOPING_COMPRESSION = 2.4  # Text that compresses better than this is the decoder repeating itself.
 _VAD_OPTIONS = VadOptions(min_speech_duration_ms=200, min_silence_duration_ms=700, speech_pad_ms=300)
@@ -38,24 +40,31 @@ class Whisper:
     def __init__(self, folder: Path, threads: int) -> None:
         self._whisper = WhisperModel(str(folder), device="cpu", compute_type="int8", cpu_threads=threads)
 
-    def hear(self, samples: NDArray[np.float32], language: str | None) -> tuple[list[Word], str]:
-        """Timed pieces of text, as Whisper cuts it, and their language."""
-        whisper = self._whisper
-        duration_s = len(samples) / SPEECH_RATE_HZ
-        # A window's speech can be a little over Whisper's 30 s. Speeding it up slightly saves a second pass.
-        speed = max(duration_s / (MAX_WINDOW_S - 0.2), 1.0)
-        padding = max(round(MAX_WINDOW_S * speed * SPEECH_RATE_HZ) - len(samples), 0) + 320
-        mel = whisper.feature_extractor(samples, padding=padding)
-        encoded = whisper.encode(mel[:, np.round(np.arange(MEL_FRAMES) * speed).astype(int)])
-        language = language or whisper.model.detect_language(encoded)[0][0][0].strip("<|>")
-        tokenizer = Tokenizer(whisper.hf_tokenizer, multilingual=True, task="transcribe", language=language)
-        tokens = self._decode(encoded, tokenizer, duration_s)
-        if not tokens:
-            return [], language
-        [pieces] = whisper.find_alignment(tokenizer, [tokens], encoded, max(int(duration_s / speed * 100), 20))
-        return [Word(p["word"], float(p["start"]) * speed, float(p["end"]) * speed) for p in pieces], language
+    @property
+    def is_multilingual(self) -> bool:
+        return self._whisper.model.is_multilingual
 
-    def _decode(self, encoded: Any, tokenizer: Tokenizer, duration_s: float) -> list[int]:
+    def encode(self, samples: NDArray[np.float32]) -> Encoded:
+        """Up to 30 s of sound at 16 kHz."""
+        padding = max(round(MAX_WINDOW_S * SPEECH_RATE_HZ) - len(samples), 0) + 320
+        return self._whisper.encode(self._whisper.feature_extractor(samples, padding=padding)[:, :MEL_FRAMES])
+
+    def language_probabilities(self, samples: NDArray[np.float32]) -> dict[str, float]:
+        """Of a few seconds of sound. It is not padded to 30 s, which tells the language as well for far less work."""
+        encoded = self._whisper.encode(np.ascontiguousarray(self._whisper.feature_extractor(samples)))
+        [found] = self._whisper.model.detect_language(encoded)
+        return {token.strip("<|>"): probability for token, probability in found}
+
+    def read(self, encoded: Encoded, language: str, duration_s: float) -> tuple[list[Word], float]:
+        """Timed pieces of text, as Whisper cuts it, and their mean log probability."""
+        tokenizer = Tokenizer(self._whisper.hf_tokenizer, self.is_multilingual, "transcribe", language)
+        tokens, fluency = self._decode(encoded, tokenizer, duration_s)
+        if not tokens:
+            return [], fluency
+        [pieces] = self._whisper.find_alignment(tokenizer, [tokens], encoded, max(int(duration_s * 100), 20))
+        return [Word(piece["word"], float(piece["start"]), float(piece["end"])) for piece in pieces], fluency
+
+    def _decode(self, encoded: Encoded, tokenizer: Tokenizer, duration_s: float) -> tuple[list[int], float]:
         for no_repeats in (0, 4):
             [result] = self._whisper.model.generate(
                 encoded,
@@ -71,4 +80,4 @@ class Whisper:
             if get_compression_ratio(tokenizer.decode(tokens)) <= LOOPING_COMPRESSION:
                 break
         unsure = result.no_speech_prob > 0.6 and result.scores[0] < -1.0  # Whisper's own rule for silence.
-        return [] if unsure else tokens
+        return [] if unsure else tokens, result.scores[0]

@@ -1,41 +1,59 @@
-"""Whisper, in CTranslate2, on the stretches of one window that hold speech."""
+"""Whisper on stretches of sound that hold speech, with its words placed in the video's time."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from sizzle.media.sound import Sound
-from sizzle.text.faster_whisper_internals import Whisper
+from sizzle.text.faster_whisper_internals import Encoded, Whisper
+from sizzle.text.voice import Stretch, between, joined, length_s
 from sizzle.text.word import Word, bare, split_words, spread
+from sizzle.timeline import MAX_WINDOW_S
 
+LONGEST_HEARING_S = MAX_WINDOW_S - 0.2
 UNHEARD_S = 1.6  # Speech without a word for this long gets another pass.
-MAX_PASSES = 2
+LEAST_PROBABILITY = 0.005  # Of a language, so that one sure piece cannot outweigh many.
 
-Stretches = Sequence[tuple[float, float]]
+Stretches = Sequence[Stretch]
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """Stretches of sound, joined and put through Whisper's encoder. Any language can be decoded from it."""
+
+    stretches: Stretches
+    encoded: Encoded
 
 
 class Transcriber:
-    def __init__(self, folder: Path, language: str | None, threads: int) -> None:
+    def __init__(self, folder: Path, threads: int) -> None:
         self._whisper = Whisper(folder, threads)
-        self._language = language
+        self.only_language = None if self._whisper.is_multilingual else "en"
 
-    def transcribe(self, sound: Sound, stretches: Stretches) -> tuple[list[Word], str]:
-        """The words in those stretches of 16 kHz sound, and their language."""
-        words: list[Word] = []
-        language = self._language
-        for _ in range(MAX_PASSES):  # Whisper sometimes skips a sentence, or stops before the speech does.
-            pieces, language = self._whisper.hear(
-                np.concatenate([sound.between(*span) for span in stretches]), language
-            )
-            heard = _words(pieces)
-            words = sorted(words + _in_video_time(heard, stretches), key=lambda word: word.start_s)
-            if not heard or not (stretches := _unheard(stretches, words)):
-                break
-        assert language
-        return words, language
+    def hear(self, sound: Sound, stretches: Stretches) -> Hearing:
+        """`sound` is at 16 kHz, and the stretches last at most `LONGEST_HEARING_S` in all."""
+        whole = joined(stretches)
+        return Hearing(whole, self._whisper.encode(np.concatenate([sound.between(*each) for each in whole])))
+
+    def language_odds(self, sound: Sound, piece: Stretch) -> dict[str, float]:
+        """The log probability of each language."""
+        found = self._whisper.language_probabilities(sound.between(*piece))
+        return {language: math.log(probability + LEAST_PROBABILITY) for language, probability in found.items()}
+
+    def transcribe(self, hearing: Hearing, sound: Sound, language: str, wanted: Stretch) -> tuple[list[Word], float]:
+        """Its words and their mean log probability. What Whisper skips of the `wanted` part gets a second pass."""
+        words, fluency = self._read(hearing, language)
+        if words and (skipped := _unheard(between(hearing.stretches, *wanted), words)):
+            words = sorted(words + self._read(self.hear(sound, skipped), language)[0], key=lambda word: word.start_s)
+        return words, fluency
+
+    def _read(self, hearing: Hearing, language: str) -> tuple[list[Word], float]:
+        pieces, fluency = self._whisper.read(hearing.encoded, language, length_s(hearing.stretches))
+        return _in_video_time(_words(pieces), hearing.stretches), fluency
 
 
 def _words(pieces: Sequence[Word]) -> list[Word]:
@@ -67,7 +85,7 @@ def _in_video_time(words: Sequence[Word], stretches: Stretches) -> list[Word]:
     ends_s = np.cumsum([last - first for first, last in stretches])
     placed = []
     for word in words:
-        index = min(int(np.searchsorted(ends_s, max(word.middle_s, word.end_s - 0.2))), len(stretches) - 1)
+        index = min(int(np.searchsorted(ends_s, word.heard_at_s)), len(stretches) - 1)
         first_s, last_s = stretches[index]
         start_s, end_s = np.clip(np.array([word.start_s, word.end_s]) + last_s - ends_s[index], first_s, last_s)
         placed.append(replace(word, start_s=float(start_s), end_s=float(end_s)))

@@ -23,6 +23,11 @@ class Word:
     def middle_s(self) -> float:
         return (self.start_s + self.end_s) / 2
 
+    @property
+    def heard_at_s(self) -> float:
+        """A time that is surely within it. Whisper's ends are truer than its starts."""
+        return max(self.middle_s, self.end_s - 0.2)
+
 
 def bare(written: str) -> str:
     """The word without the punctuation around it."""

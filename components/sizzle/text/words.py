@@ -24,8 +24,10 @@ from sizzle.text.affect import (
     read_affect_model,
 )
 from sizzle.text.cues import Cue
-from sizzle.text.networks import WHISPERS, WORD_VECTORS, converted_whisper, converted_word_vectors
-from sizzle.text.settings import SpeechSettings
+from sizzle.text.languages import VERSION_COLUMNS, choose_versions
+from sizzle.text.networks import WORD_VECTORS, converted_whisper, converted_word_vectors, whisper_fingerprint
+from sizzle.text.seams import mend_seams
+from sizzle.text.settings import WHISPER_SIZES, SpeechSettings
 from sizzle.text.vectors import PretrainedVectors
 from sizzle.timeline import SPEECH_RATE_HZ
 
@@ -36,7 +38,7 @@ if TYPE_CHECKING:
     from sizzle.text.transcription import Transcriber
     from sizzle.text.word import Word
 
-VERSION = 1  # Raise it when a change of code changes the words, so that lakes find them again.
+VERSION = 1  # Raising it makes every lake transcribe all its videos again at its next run.
 SHORTEST_WORD_S = 0.01
 OVERRUN_S = 5.0  # How far a cue may outlast its video and still have its last words moved inside.
 
@@ -44,7 +46,8 @@ OVERRUN_S = 5.0  # How far a cue may outlast its video and still have its last w
 def words_space(settings: SpeechSettings) -> str:
     """A name that changes with anything that would change the words."""
     speech = settings.speech and (_whisper_id(settings), settings.speech_language)
-    source = f"whisper-{settings.speech_model}" if settings.speech else "subtitles"
+    size = settings.speech_model if settings.speech_model in WHISPER_SIZES else "own"
+    source = f"whisper-{size}" if settings.speech else "subtitles"
     return f"{source}-{digest(VERSION, speech, settings.subtitle_language, _affect_id(settings))}"
 
 
@@ -66,7 +69,7 @@ def prepare(settings: SpeechSettings) -> Path:
 
 
 def _whisper_id(settings: SpeechSettings) -> str:
-    return WHISPERS[settings.speech_model].fingerprint()
+    return whisper_fingerprint(settings.speech_model)
 
 
 def _affect_id(settings: SpeechSettings) -> tuple[str, str]:
@@ -91,12 +94,13 @@ class WordFinder:
     def find(self, sound: "Sound | None", start_s: float, end_s: float, cues: Sequence[Cue] | None) -> pa.Table:
         """The words that belong to one window. Some may lie a few seconds past its end; no other window gives them.
 
-        `sound` includes the lead and tail of the window, and `cues` are those of the whole video.
+        `sound` includes the lead and tail of the window, and `cues` are those of the whole video. A transcript may come
+        in several languages, of which `join_windows` keeps one.
         """
         if cues:
             return self._table(*self._from_subtitles(sound, start_s, end_s, cues), "subtitles")
         if self._settings.speech and sound is not None and sound.samples.any():
-            return self._table(*self._from_speech(sound.resampled(SPEECH_RATE_HZ), start_s, end_s), "transcript")
+            return self._from_speech(sound.resampled(SPEECH_RATE_HZ), start_s, end_s)
         return _no_words()
 
     def _from_subtitles(
@@ -110,20 +114,22 @@ class WordFinder:
             return aligned_words(cues, own, sound.resampled(SPEECH_RATE_HZ), self._aligner), True
         return spread_words(cues, own), english
 
-    def _from_speech(self, sound: "Sound", start_s: float, end_s: float) -> tuple[list["Word"], bool]:
-        from sizzle.text.transcript_words import with_aligned_times
-        from sizzle.text.voice import handover, speech_stretches
+    def _from_speech(self, sound: "Sound", start_s: float, end_s: float) -> pa.Table:
+        from sizzle.text.listening import OVERHEAR_S, Listener
+        from sizzle.text.voice import SHORTEST_SPEECH_S, between, handover_s, speech_pieces
 
-        first, last = handover(sound, start_s), handover(sound, end_s)
-        stretches = speech_stretches(sound, first.time_s - first.overlap_s, last.time_s + last.overlap_s)
-        if not stretches:
-            return [], False
-        words, language = self._transcriber.transcribe(sound, stretches)
-        if language == "en":
-            words = with_aligned_times(words, sound, self._aligner)
-        earliest_s = first.time_s if first.overlap_s else -np.inf
-        latest_s = last.time_s if last.overlap_s else np.inf
-        return [word for word in words if earliest_s <= word.middle_s < latest_s], language == "en"
+        start_s, end_s = handover_s(sound, start_s), handover_s(sound, end_s)
+        pieces = speech_pieces(sound, start_s, end_s + OVERHEAR_S)
+        if not between(pieces, start_s, end_s, SHORTEST_SPEECH_S):
+            return _no_words()
+        language = self._settings.speech_language or self._transcriber.only_language
+        tables = []
+        for version in Listener(self._transcriber, sound, pieces, start_s, end_s).versions(language, self._aligner):
+            if table := self._table(version.words, version.language == "en", "transcript"):
+                for name in VERSION_COLUMNS:
+                    table = table.append_column(name, pa.repeat(getattr(version, name), len(table)))
+                tables.append(table.append_column("is_seam", pa.array(version.seams)))
+        return pa.concat_tables(tables) if tables else _no_words()
 
     def _table(self, words: Sequence["Word"], english: bool, origin: str) -> pa.Table:
         from sizzle.text.word import bare
@@ -161,7 +167,7 @@ class WordFinder:
     def _transcriber(self) -> "Transcriber":
         from sizzle.text.transcription import Transcriber
 
-        return Transcriber(self._folder / "whisper", self._settings.speech_language, self._threads)
+        return Transcriber(self._folder / "whisper", self._threads)
 
     @cached_property
     def _tagger(self) -> "Tagger":
@@ -187,7 +193,9 @@ def join_windows(tables: Iterable[pa.Table], duration_s: float) -> pa.Table:
     windows = sorted((table for table in tables if len(table)), key=lambda table: table["start_s"][0].as_py())
     if not windows:
         return _no_words()
-    words = pa.concat_tables(table.select(TIMED_WORDS.names) for table in windows)
+    words = pa.concat_tables(windows)
+    if "language" in words.column_names:
+        words = mend_seams(choose_versions(words))
     starts_s, ends_s = np.array(words["start_s"].to_pylist()), np.array(words["end_s"].to_pylist())
     count = min(_count_inside(starts_s, ends_s, duration_s), int(duration_s / SHORTEST_WORD_S))
     starts_s, ends_s = _without_overlaps(starts_s[:count], ends_s[:count], duration_s)

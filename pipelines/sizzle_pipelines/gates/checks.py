@@ -92,6 +92,15 @@ def _with_times(rows: pa.Table, videos: pa.Table, key: str) -> tuple[pa.Table, l
     ]
 
 
+def _with_gaps(shots: pa.Table) -> pa.Table:
+    """With how far each shot is from meeting the one before it, the video's start and the video's end."""
+    shots = shots.sort_by([("video_id", "ascending"), ("shot_index", "ascending")])
+    ids, starts_s, ends_s, left_s = (shots[name].to_numpy() for name in ("video_id", "start_s", "end_s", "time_left_s"))
+    is_first = np.append(True, ids[1:] != ids[:-1])
+    gaps_s = abs(starts_s - np.where(is_first, 0, np.roll(ends_s, 1))) + np.roll(is_first, -1) * abs(left_s)
+    return shots.append_column("gap_s", pa.array(gaps_s))
+
+
 def _check_schema(name: str, table: pa.Table, schema: pa.Schema) -> Validation | None:
     """A validation if the columns or their types differ from the schema's."""
     found, wanted = ([f"{column.name}: {column.type}" for column in each] for each in (table.schema, schema))
@@ -131,6 +140,9 @@ def check_tables(tables: Mapping[str, pa.Table], clip_s: float, cue_spreads: Map
         elif len(rows):
             rows, time_rules = _with_times(rows, videos, "video_id")
             rules += time_rules
+            if name == "shots":
+                rows = _with_gaps(rows)
+                rules.append(between("gap_s", 0, TOLERANCE_S, "shots tile the video"))
         else:
             continue  # Whether a video may have no rows is a rule of `scores`.
         validations.append(validate(name, rows, "video_id", rules))

@@ -151,7 +151,7 @@ class Stages:
         uris = renderer.summaries(moments.summaries, features, staging)
         if self.scoring and self.scoring.reels:
             renderer.reel(moments.highlights)
-        return scored_tables(row, moments, features.words, uris)
+        return scored_tables(row, moments, features, uris)
 
     def _windows(self, video: Probed, span: Span, on_progress: OnProgress) -> Iterator[tuple[Window, Decoded]]:
         file, decoder = video.file, self._decoder

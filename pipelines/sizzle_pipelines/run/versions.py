@@ -13,9 +13,11 @@ from sizzle.lake.storage import Entry
 from sizzle.makers import Method
 from sizzle_pipelines.registry.models import LABEL_FREE, ResolvedModel, resolve
 from sizzle_pipelines.settings.groups import EXTRACTION, SCORING, Settings
+from sizzle_pipelines.settings.remembered import remembered_values
 from sizzle_pipelines.settings.unused import warn_of_unused_in_run
 
-LABEL_FREE_VERSION = 1  # Raise it with anything that changes label-free scores or summaries.
+LABEL_FREE_VERSION = 2  # Raise it with anything that changes label-free scores or summaries,
+CUTTING_VERSION = 2  # and this with anything that changes how scores become highlights and summaries.
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Versions:
 
     @cached_property
     def _features(self) -> str:
-        return digest(str(self.spaces), self.settings.features.audio_tracks)
+        return digest(str(self.spaces), self.settings.features.audio_tracks, *filter(None, [self.spaces.shots]))
 
     def features(self, sidecar: Entry | None) -> str:
         """The same through whichever source the file is found."""
@@ -54,7 +56,10 @@ class Versions:
     def scoring(self) -> str:
         """A hash of the settings, a dash, and a hash of the models."""
         models = [model.key if model else LABEL_FREE_VERSION for model in (self.model, self.saliency_model)]
-        return f"{digest(self.settings.values(*SCORING))}-{digest(models)}"
+        values = self.settings.values(*SCORING)
+        if values["max_passage_s"] is None:  # Rows from before this setting are then left to `score`.
+            del values["max_passage_s"]
+        return f"{digest(values)}-{digest(models, CUTTING_VERSION)}"
 
     def model_folders(self) -> list[Path | None]:
         """Of the highlight model and the saliency model, fetched if need be."""
@@ -79,7 +84,7 @@ def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
     if command == "extract":
         warn_of_unused_in_run(settings, command, None)
         return Versions(settings, spaces)
-    stored = Settings.of().values() | lake.record.settings  # An older lake does not know the newer settings.
+    stored = Settings.of().values() | remembered_values(lake.record)  # An older lake does not know the newer settings.
     if command == "score" and any(stored[key] != value for key, value in settings.values(*EXTRACTION).items()):
         raise UsageError("`score` uses the stored features, but the settings ask for others. Use `sizzle run`.")
     check_prompts(settings)

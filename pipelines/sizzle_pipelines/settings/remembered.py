@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from sizzle.lake.lake import Lake, Record
 
 log = logging.getLogger(__name__)
+BEFORE_THE_SETTING = {"shots": False}  # What describes a lake that is older than a setting, if not its default.
+
+
+def remembered_values(record: "Record") -> dict[str, Any]:
+    return (BEFORE_THE_SETTING if record.settings and record.spaces else {}) | record.settings
 
 
 def remember_settings(lake: "Lake", settings: Settings, spaces: "Spaces") -> None:
@@ -36,7 +41,7 @@ def unset_settings(lake: "Lake", keys: Collection[str], lease_s: float) -> None:
     defaults = Settings.of().values()
     with writer_lock(lake.store, lease_s):  # A run that is starting would write the old values back.
         lake.update_record()  # Reads it afresh.
-        values, origins = dict(lake.record.settings), dict(lake.record.setting_origins)
+        values, origins = remembered_values(lake.record), dict(lake.record.setting_origins)
         for key in keys:
             if key in keys_of(*EXTRACTION) and values.get(key, defaults[key]) != defaults[key]:
                 origins[key] = Origin.UNSET
@@ -50,8 +55,8 @@ def still_in_force(
 ) -> dict[str, tuple[Any, str]]:
     """The remembered values that hold for a command, each with its origin. The command gives the keys `given` anew."""
     defaults, in_force = Settings.of().values(), {}
-    for key, value in record.settings.items():
-        origin = record.setting_origins.get(key, Origin.UNKNOWN)
+    for key, value in remembered_values(record).items():
+        origin = record.setting_origins.get(key, Origin.UNKNOWN if key in record.settings else Origin.DEFAULT)
         if key in given or (origin == Origin.UNSET and makes_features):
             continue
         if value == defaults.get(key):

@@ -23,6 +23,8 @@ def warn_of_unused_in_run(settings: Settings, command: str, model: str | None) -
         _warn(settings, ["speech_model", "speech_language"], "while speech is off")
     if settings.speed.exact:
         _warn(settings, ["keyframes_only"], "with exact")
+    elif settings.speed.keyframes_only and settings.features.shots and command != "score":
+        log.warning("With keyframes_only, no shots are found. Pass --no-shots to leave them to a later run.")
     if not settings.summaries.summary_rates:
         keys = [*keys_of(SummarySettings), "saliency_model"]
         _warn(settings, (key for key in keys if key != "summary_rates"), "while summary_rates is empty")

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from sizzle.summary.phrases import find_phrases
+from sizzle.stretches import Stretches
 from sizzle.summary.selection import merge_and_drop, reconstruct
-from sizzle.summary.stretches import Stretches
+from sizzle.text.sentences import find_sentences
 
 
 def in_frames(*pairs):
@@ -45,6 +45,6 @@ def test_pieces_under_25_frames_apart_merge_and_those_under_half_that_are_droppe
 )
 def test_phrases_end_at_punctuation_and_pauses(words_of, text, longest_s, expected):
     timed = [(f"{word} ", 0.4 * i, 0.4 * (i + 1)) for i, word in enumerate(text.split()) if word != "_"]
-    phrases = find_phrases(words_of(timed), longest_s)
+    phrases = find_sentences(words_of(timed), longest_s)
     bounds = zip(phrases.starts_s, phrases.ends_s, strict=True)
     assert ["".join(w for w, a, b in timed if start <= a and b <= end).strip() for start, end in bounds] == expected

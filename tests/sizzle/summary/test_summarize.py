@@ -9,8 +9,8 @@ from tests.sounds import cut_depths_s, features_of, track_of
 from tests.speech import timit_recordings
 
 from sizzle.media.sound import Sound
+from sizzle.stretches import Stretches
 from sizzle.summary.settings import SummarySettings
-from sizzle.summary.stretches import Stretches
 from sizzle.summary.summarize import summarize
 from sizzle.text.settings import SpeechSettings
 from sizzle.text.words import WordFinder, prepare

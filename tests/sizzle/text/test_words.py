@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from importlib.resources import files
@@ -6,12 +7,13 @@ from importlib.resources import files
 import numpy as np
 import pyarrow as pa
 import pytest
-from tests.speech import find_windows, find_words, matched, read_sound, timit_recordings
+from tests.speech import find_windows, find_words, matched, read_sound, say, timit_recordings
 
 from sizzle.errors import UsageError
 from sizzle.lake.schemas import TIMED_WORDS
 from sizzle.media.sound import Sound
 from sizzle.text.cues import Cue
+from sizzle.text.networks import WHISPERS
 from sizzle.text.settings import SpeechSettings
 from sizzle.text.subtitles import read_cues
 from sizzle.text.word import bare, split_words
@@ -180,9 +182,9 @@ print(*sorted({{"torch", "transformers", "nltk", "sklearn", "scipy"}} & set(sys.
 
 
 def test_the_space_changes_with_what_changes_the_words():
-    changes = [{}, {"speech": False}, {"speech_model": "base"}, {"speech_language": "de"}, {"subtitle_language": "de"}]
+    changes = [{}, {"speech": False}, {"speech_model": "small"}, {"speech_language": "de"}, {"subtitle_language": "de"}]
     assert len({words_space(SpeechSettings(**change)) for change in changes}) == len(changes)
-    assert words_space(SpeechSettings(speech=False, speech_model="base")) == words_space(SpeechSettings(speech=False))
+    assert words_space(SpeechSettings(speech=False, speech_model="small")) == words_space(SpeechSettings(speech=False))
 
 
 def test_an_unknown_language_is_refused_with_the_known_ones():
@@ -245,3 +247,33 @@ def test_fast_dialogue_is_aligned_across_cues_that_are_timed_by_eye(finder, test
         {row["word"]: row["start_s"] for row in find_words(finder, sound, given).to_pylist()} for given in (cues, None)
     )
     assert [aligned[word] for word in ("bad", "stolen")] == pytest.approx([heard["bad"], heard["stolen"]], abs=0.03)
+
+
+def test_a_recording_that_changes_language_within_a_window_keeps_both(finder, test_data):
+    if not shutil.which("espeak-ng"):
+        pytest.skip("espeak-ng is not installed")
+    german = say("Guten Tag, meine Damen und Herren. Heute sprechen wir über die Geschichte unserer Stadt.", "de")
+    english = read_sound(test_data / "speech/lecture.webm").between(97.5, 111)  # Whisper takes this accent for Dutch.
+    words = find_words(
+        finder, Sound(np.concatenate([english, np.zeros(SAMPLE_RATE_HZ // 3, "f"), german.samples]), SAMPLE_RATE_HZ)
+    )
+    assert "can never come back" in text_of(words) and "Damen und Herren" in text_of(words)
+    assert [row["valence"] is not None for row in words.to_pylist()] == [
+        row["start_s"] < 13.5 for row in words.to_pylist()
+    ]
+
+
+def test_a_folder_can_hold_the_whisper_and_is_known_by_its_content(tmp_path):
+    published = WHISPERS["tiny"].pull()
+    for name in ("here", "there"):
+        (tmp_path / name).mkdir()
+        for file in published.iterdir():
+            (tmp_path / name / file.name).symlink_to(file.resolve())
+    here, there = (SpeechSettings(speech_model=tmp_path / name) for name in ("here", "there"))
+    assert words_space(here) == words_space(there) != words_space(SpeechSettings(speech_model="tiny"))
+    assert "terrible crash" in text_of(find_words(WordFinder(prepare(here), here), planted(5, crash=1.0)[0]))
+    (tmp_path / "there/tokenizer.json").unlink()
+    with pytest.raises(UsageError, match=r"lacks tokenizer\.json"):
+        words_space(there)
+    with pytest.raises(ValueError, match="tiny, base, small"):
+        SpeechSettings(speech_model="bse")

@@ -35,7 +35,8 @@ def test_only_new_and_changed_files_are_processed_and_leave_no_old_rows(job):
     }.items():
         assert len(query(job.lake, f"select 1 from '@/{folder}/*.parquet' {changed}")) == rows
     best = query(job.lake, "select name, start_s, run_id from '@/highlights/*.parquet' where rank = 1 order by name")
-    assert [(row["start_s"], row["run_id"] == record.run_id) for row in best] == [(3, True), (6, True), (6, False)]
+    assert [row["run_id"] == record.run_id for row in best] == [True, True, False]
+    assert [row["start_s"] for row in best] == [3, pytest.approx(5.7, abs=0.2), 6]  # Sound alone has no cut.
     assert not any((job.lake / "staging").iterdir())
 
 
@@ -126,3 +127,23 @@ def test_analyse_refuses_a_folder_and_prompts_that_it_would_ignore(job):
         api.analyse(job.source, **QUICK)
     with pytest.raises(UsageError, match="siglip2"):
         api.analyse(path, prompts="a goal", **QUICK)
+
+
+def test_a_lake_from_before_shots_gets_them_only_when_asked_and_keeps_its_other_features(job):
+    for name in ("a.mp4", "b.mp4"):
+        write_scene(job.source / name, 12, (5.2, 9.3), seed=ord(name[0]))
+    job.run(shots=False)
+    lake = Lake(job.lake)
+    lake.update_record(settings={key: value for key, value in lake.record.settings.items() if key != "shots"})
+    features = {path: path.read_bytes() for path in job.lake.glob("features/*/*/*")}
+    assert counts(job.run()) == {"skipped": 2} and not contents(job.lake)["shots"]
+
+    job.run(job.source / "a.mp4", shots=True)
+    assert job.decoded == [("a.mp4", 0, False)] and features == {path: path.read_bytes() for path in features}
+    assert api.score(job.lake, max_highlights=3).processed == 2  # The other video still does without.
+    shots = query(job.lake, "select shot_index, start_s from '@/shots/*.parquet' order by 1")
+    assert [tuple(row.values()) for row in shots] == [(0, 0), (1, 5.2), (2, 9.3)]
+    assert query(job.lake, "select start_s, end_s from '@/highlights/*.parquet' where name = 'a.mp4'") == [
+        {"start_s": 5.2, "end_s": 9.3}
+    ]
+    assert counts(job.run()) == {"processed": 1, "skipped": 1}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import regex
 
-from sizzle.summary.stretches import Stretches
+from sizzle.stretches import Stretches
 
 LONGEST_S = 4.0
 BREAKS_AT = 0.8  # A sentence's end or a pause of this many seconds always ends a caption.
