@@ -68,10 +68,10 @@ def test_each_word_is_shown_once_while_it_is_said_in_lines_that_fit(drawn):
 
 
 def test_captions_break_at_sentences_and_leave_out_the_words_beyond_the_moment():
-    words = spoken([f"{word} " for word in ["Before.", "Dr", "Li", "won.", "She", "ran,", "and", "flew.", "After."]])
+    words = spoken([f"{word} " for word in ["Before.", "Dr.", "Li", "won.", "She", "ran,", "and", "flew.", "After."]])
 
     captions = find_captions(words, 10.25, 12.45, line_length=12)
-    assert [each.lines for each in captions] == [("Dr Li won.",), ("She ran,", "and flew.")]
+    assert [each.lines for each in captions] == [("Dr. Li won.",), ("She ran,", "and flew.")]
     assert (captions[0].start_s, captions[1].end_s) == (10.25, 12.45)
     assert [each.lines for each in find_captions(spoken([*"今天天气很好。"]), 9, 20, 8)] == [("今天天", "气很好。")]
 

@@ -89,6 +89,29 @@ def test_a_timeline_of_unlike_sources_keeps_each_ones_rate_and_its_tracks_in_ste
     assert [path.name for path in lists] == ["top-2-25fps.edl", "top-2-30fps.edl"]
 
 
+@pytest.mark.parametrize("shots", [[], [(0, 2), (2, 4)]], ids=["found now", "from the table"])
+def test_an_upright_crop_holds_the_subject_is_steady_and_moves_exactly_at_the_cut(tmp_path, shots):
+    def two_shots(time_s, *_):
+        """A white ball drops on the left of a green field, and then on the right of a blue one."""
+        is_second = time_s >= 2
+        grain = np.random.default_rng(int(is_second)).integers(-20, 20, (18, 32, 1)).repeat(5, 0).repeat(5, 1)
+        pixels = grain + ((40, 60, 180) if is_second else (40, 160, 60))
+        top, left = round(10 + 30 * (time_s % 2)), 125 if is_second else 25
+        pixels[top : top + 10, left : left + 10] = 255
+        return pixels.astype(np.uint8)
+
+    tables = scored(video_row(write_scene(tmp_path / "a.mp4", 4, size=(160, 90), draw=two_shots)), [(1, 3, 0.9)])
+    tables["shots"] = [
+        {"shot_index": n, "start_s": start_s, "end_s": end_s} for n, (start_s, end_s) in enumerate(shots)
+    ]
+    (row,) = listed(out := export(publish(tmp_path / "lake", tables), "clips", "--aspect", "9:16"))
+
+    pictures = play(out / row["file"]).pictures
+    centres = np.array([np.nonzero(each[..., 0] > 200)[1].mean() for each in pictures]).reshape(2, -1)
+    assert pictures.shape == (40, 320, 180, 3) and np.abs(centres - 90).max() < 25 and np.ptp(centres, axis=1).max() < 2
+    assert np.median(pictures[:20], axis=(0, 1, 2)) == pytest.approx((40, 160, 60), abs=8)
+
+
 def test_words_are_burnt_in_while_they_are_said_and_written_beside_a_reel(tmp_path):
     dark = write_scene(tmp_path / "a.mp4", 5, size=(320, 180), draw=lambda *_: np.full((180, 320, 3), 60, np.uint8))
     tables = scored(video_row(dark), [(3, 5, 0.9), (0, 2, 0.8)], said="Yes.")

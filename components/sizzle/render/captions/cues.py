@@ -11,6 +11,7 @@ import pyarrow as pa
 import regex
 
 from sizzle.stretches import Stretches
+from sizzle.text.sentences import ends_sentence
 
 LONGEST_S = 4.0
 BREAKS_AT = 0.8  # A sentence's end or a pause of this many seconds always ends a caption.
@@ -69,13 +70,7 @@ def find_captions(words: pa.Table, start_s: float, end_s: float, line_length: in
 
 def _break_after(written: str) -> float:
     """What a word's punctuation adds to the pause after it."""
-    return (
-        BREAKS_AT
-        if regex.search(r"\p{STerm}\W*$", written)
-        else BREAKS_AT / 2
-        if regex.search(r"\p{P}\s*$", written)
-        else 0.0
-    )
+    return BREAKS_AT if ends_sentence(written) else BREAKS_AT / 2 if regex.search(r"\p{P}\s*$", written) else 0.0
 
 
 def _plain(text: str) -> str:
