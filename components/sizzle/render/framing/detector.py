@@ -1,17 +1,21 @@
 """Finding the people and animals in a picture."""
 
+import logging
+import os
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import numpy as np
 
+from sizzle.cache import cached_folder, digest
+from sizzle.encoders.encoder import Network
+from sizzle.encoders.graphs import export_graph, onnx_network
+from sizzle.encoders.runtime import GRAPH, GRAPH_VERSION
 from sizzle.encoders.weights import Weights
 from sizzle.media.picture import Pixels
 
-if TYPE_CHECKING:
-    from sizzle.render.framing.detr import Detr
-
+log = logging.getLogger(__name__)
 WEIGHTS = Weights(
     "detr",
     ("model.safetensors",),
@@ -20,6 +24,7 @@ WEIGHTS = Weights(
     revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     advice="They find the subject for --aspect; exports without it need none.",
 )
+MOST_THREADS = 4
 LIVING = [1, *range(16, 26), 88]  # COCO's person, its animals, and its teddy bear, which stands for many a cartoon.
 LEAST_PROBABILITY = 0.5
 HEAD_SHARE = 0.25  # Of a box's height.
@@ -35,18 +40,22 @@ class Figure:
     probability: float
 
 
-@cache
-def _network() -> "Detr":
+def _convert(folder: Path) -> None:
     from sizzle.render.framing.detr import Detr
 
-    return Detr(WEIGHTS.pull() / WEIGHTS.files[0])
+    network = Detr(WEIGHTS.pull() / WEIGHTS.files[0])
+    log.info("Preparing the %s network. This is done once.", WEIGHTS.name)
+    export_graph(network, (np.zeros((96, 128, 3), np.uint8),), folder / GRAPH)
+
+
+@cache
+def _network() -> Network:
+    folder = cached_folder(f"{WEIGHTS.name}-{digest(WEIGHTS.fingerprint(), GRAPH_VERSION)}", _convert)
+    return onnx_network(folder / GRAPH, min(os.cpu_count() or 1, MOST_THREADS))
 
 
 def find_figures(pixels: Pixels) -> list[Figure]:
-    import torch
-
-    with torch.inference_mode():
-        classes, boxes, attention = (each.numpy() for each in _network()(torch.tensor(pixels.copy())))
+    classes, boxes, attention = _network()(pixels)
     probabilities, figures = classes[:, LIVING].sum(axis=1), []
     rows, columns = ((np.arange(count) + 0.5) / count for count in attention.shape[1:])
     for index in np.flatnonzero(probabilities >= LEAST_PROBABILITY):

@@ -24,7 +24,7 @@ class Detr(Transformer):
         These are (100, 92), (100, 4) and (100, rows, columns). A box is its centre's x and y, its width and its height,
         as shares of the picture's.
         """
-        maps = self._backbone(((pixels - IMAGENET_MEAN) / IMAGENET_STD)[None].permute(0, 3, 1, 2))
+        maps = self._backbone(((pixels.float() - IMAGENET_MEAN) / IMAGENET_STD)[None].permute(0, 3, 1, 2))
         kernels, bias = (self.tensor(f"model.input_projection.{each}") for each in ("weight", "bias"))
         maps = functional.conv2d(maps, kernels, bias)
         seen, places = maps[0].flatten(1).T, _places(*maps.shape[2:])
@@ -39,7 +39,7 @@ class Detr(Transformer):
         found = self.norm("model.decoder.layernorm", found)
         hidden = self.linear("bbox_predictor.layers.1", self.linear("bbox_predictor.layers.0", found).relu()).relu()
         boxes = self.linear("bbox_predictor.layers.2", hidden).sigmoid()
-        return self.linear("class_labels_classifier", found).softmax(-1), boxes, attention.unflatten(1, maps.shape[2:])
+        return self.linear("class_labels_classifier", found).softmax(-1), boxes, attention.reshape(-1, *maps.shape[2:])
 
     def _backbone(self, maps: Tensor) -> Tensor:
         maps = functional.max_pool2d(self._convolved(_BACKBONE, "conv1", "bn1", maps, 2).relu(), 3, 2, 1)
@@ -66,7 +66,7 @@ class Detr(Transformer):
         """The new states, and the heads' mean attention. Places are added to queries and keys, but not to values."""
         sources = {"q": states + places, "k": others + other_places, "v": others}
         queries, keys, values = (
-            self.linear(f"{name}.{part}_proj", source).unflatten(1, (_HEADS, -1)).transpose(0, 1)
+            self.linear(f"{name}.{part}_proj", source).reshape(-1, _HEADS, _WIDTH // _HEADS).transpose(0, 1)
             for part, source in sources.items()
         )
         attention = (queries @ keys.transpose(1, 2) * (_WIDTH / _HEADS) ** -0.5).softmax(-1)
@@ -86,4 +86,4 @@ def _places(rows: int, columns: int) -> Tensor:
         angles = 2 * torch.pi * torch.arange(1, count + 1)[:, None] / count * frequencies
         return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
 
-    return torch.cat([waves(rows).repeat_interleave(columns, 0), waves(columns).repeat(rows, 1)], dim=1)
+    return torch.cat(torch.broadcast_tensors(waves(rows)[:, None], waves(columns)[None]), dim=2).flatten(0, 1)
