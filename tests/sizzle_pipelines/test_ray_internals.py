@@ -7,6 +7,8 @@ import pytest
 import ray
 from ray._private import ray_constants, services, utils, worker
 from ray._private.node import Node
+from ray.data import Dataset
+from ray.data._internal.execution.streaming_executor import StreamingExecutor
 
 from sizzle_pipelines.cluster.ray_internals import cpus_in_container, private_node, quiet_driver
 
@@ -30,6 +32,11 @@ def test_ray_still_calls_what_is_replaced():
     assert "get_dashboard_dependency_error" in services.start_raylet.__code__.co_names
     assert "ENABLE_RAY_CLUSTER" in services.get_node_ip_address.__code__.co_names
     assert 1 <= cpus_in_container() <= os.cpu_count()
+
+
+def test_a_dataset_still_has_an_executor_that_can_be_stopped():
+    assert "_current_executor" in Dataset.__init__.__code__.co_names
+    assert "force" in inspect.signature(StreamingExecutor.shutdown).parameters
 
 
 @pytest.mark.parametrize("variable", [None, "1"])

@@ -1,4 +1,4 @@
-"""The private interfaces of Ray's core that Sizzle uses, each where Ray has no public switch.
+"""The private interfaces of Ray that Sizzle uses, each where Ray has no public switch.
 
 pyproject.toml holds Ray to one minor version, and tests/sizzle_pipelines/test_ray_internals.py fails when they change.
 """
@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from ray._private import ray_constants, utils, worker
 from ray._private.node import Node
@@ -49,6 +50,12 @@ def quiet_driver() -> Iterator[None]:
     with ExitStack() as undo:
         _replace(undo, worker, "connect", connect_quietly)
         yield
+
+
+def stop_dataset(dataset: Any) -> None:
+    """End a dataset that another thread is waiting on. The public way, closing its iterator, needs that thread idle."""
+    if executor := dataset._current_executor:
+        executor.shutdown(force=True)
 
 
 def _replace(undo: ExitStack, owner: object, name: str, value: object) -> None:

@@ -16,7 +16,7 @@ from sizzle.extraction import Decoded
 from sizzle.ingest.probing import Probed
 from sizzle.lake.layout import STAGING
 from sizzle.media.windows import Span
-from sizzle_pipelines.cluster.ray_data_internals import stop_dataset
+from sizzle_pipelines.cluster.ray_internals import stop_dataset
 from sizzle_pipelines.cluster.resources import Watchdog, count_workers, gpu_count, memory_to_reserve
 from sizzle_pipelines.cluster.session import log_ray_to_file
 from sizzle_pipelines.run.dataset_rows import SPANS, from_rows, to_rows
