@@ -12,6 +12,7 @@ BENCHMARKS = {
     "commands": "The time of every command, on a small input and a large one",
     "scale": "A three-hour video, a lake of 100,000 videos, and a report on 10,000",
     "highlights": "The recipes and the paper's ablations on YouTube Highlights",
+    "moments": "The edges of highlights against cuts and sentences, and the language of transcripts",
     "shots": "Shots on labelled videos and on montages, and what they add to extraction",
     "shots_fit": "Fits the weights by which cuts and dissolves are found",
     "sound": "Word boundaries, transcripts, the cuts of summaries, and the saliency classifier",

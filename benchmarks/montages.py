@@ -53,7 +53,7 @@ def montages(folder: Path) -> list[Known]:
     clips = [clips[index] for index in random.permutation(len(clips))]
     found = []
     for first in range(0, len(clips), CLIPS_PER_MONTAGE):
-        path, own = ROOT / f"montages-{folder.name}/{first:03}.mp4", clips[first : first + CLIPS_PER_MONTAGE]
+        path, own = ROOT / f"montages-{folder.name}/montage-{first:03}.mp4", clips[first : first + CLIPS_PER_MONTAGE]
         lengths = random.integers(20, 100, len(own))
         if not (record := path.with_suffix(".json")).exists():
             record.write_text(json.dumps(_write_montage(path, own, lengths.tolist())))

@@ -53,7 +53,7 @@ def words() -> None:
     for style, pauses in STYLES.items():
         recordings = timit_recordings(data_folder(), pauses=pauses)
         print(f"Subtitles, {style}: {word_errors(word_finder(), recordings, subtitled=True)}", flush=True)
-        for model in ("tiny", "base"):
+        for model in ("tiny", "base", "small"):
             print(f"{model}, {style}: {word_errors(word_finder(model), recordings, subtitled=False)}", flush=True)
 
 
