@@ -22,6 +22,7 @@ JOINS_AT = 0.7  # A clip extends a highlight if it has this share of the highlig
 STANDS_OUT = 1.5  # Times the video's median score. Such a clip is worth having even if the talk over it dangles.
 STILL_MOTION = 16  # Of 255. Under this at most times, the picture is a slide or a speaker, and the talk is the point.
 UNDER_TALK_KEEPS = 0.5
+TRIES_PER_HIGHLIGHT = 40  # Or a video that loops for hours would have every one of its clips tried.
 NEARLY_AS_GOOD = 0.95  # A passage is not cut down to what is left of the share if that spoils it.
 
 
@@ -80,7 +81,7 @@ class Editor:
         settings, picks = self._settings, list[_Pick]()
         left_s = settings.highlight_share * self._features.duration_s
         joining, usual = np.quantile(scores, [1 - settings.highlight_share, 0.5], method="lower")
-        spent = np.zeros(len(scores), bool)
+        spent, tries = np.zeros(len(scores), bool), 0
         for clip in np.argsort(-scores, kind="stable").tolist():
             if scores[clip] < settings.min_highlight_score or scores[clip] <= 0:
                 break
@@ -88,6 +89,8 @@ class Editor:
                 break
             if spent[clip]:
                 continue
+            if (tries := tries + 1) > TRIES_PER_HIGHLIGHT * settings.max_highlights:
+                break
             peak_s = float(self._middles_s[clip])
             free_s = (
                 max((pick.end_s for pick in picks if pick.end_s <= peak_s), default=0.0),

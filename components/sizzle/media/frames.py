@@ -24,6 +24,7 @@ _NO_PRESENTATION_TIMES = ("avi", "h264", "hevc", "m4v", "mpegvideo", "asf")
 class Watching(Protocol):
     """What is shown every frame that is decoded, and may go back for those that were not."""
 
+    first_s: float  # It needs nothing before the frame that is on screen then.
     skipped: SkippedFrames
 
     def next_wanted(self, time_s: float) -> float: ...
@@ -103,9 +104,11 @@ class FrameReader:
         if self._watcher and self._is_timed:
             self._watcher.skipped.keep(timed)
             may_skip = not self._watcher.skipped.is_full
+            if packet.is_keyframe and time_s < self._watcher.first_s:  # A file with no index is read from its start.
+                self._watcher.skipped.forget_before(time_s - 1)
         # Frames that follow a keyframe in the file but come before it on screen refer to what went before.
         if packet.is_keyframe and self._held and all(each.time_s > time_s for each in self._ahead):
-            if self._watcher and not self._held[-1].packet.is_keyframe:
+            if self._watcher and time_s > self._watcher.first_s and not self._held[-1].packet.is_keyframe:
                 self._decode_held()
             self._held, self._held_bytes = [], 0
             self._restart()

@@ -26,7 +26,9 @@ def decode(file, span=Span(), tracks=(), effort="exact"):  # noqa: B008
     file = io.BytesIO(file.read_bytes()) if hasattr(file, "read_bytes") else file
     with open_container(file) as (container, _):
         media = probe(container, tracks)
-    return media, list(decode_windows(file, media, Grid(3), span, sampling=SAMPLING, with_sound=True, effort=effort))
+    return media, list(
+        decode_windows(file, media, Grid(3), span, sampling=SAMPLING, with_sound=True, with_shots=True, effort=effort)
+    )
 
 
 def shown(window):
@@ -78,6 +80,7 @@ def test_the_picture_is_upright_and_the_event_is_on_time(tmp_path, name):
     pictures = shown(window)
     assert np.abs(pictures[0] - picture(0, None, (160, 96))[:, 32:128]).mean() < 6
     assert np.flatnonzero(pictures.mean(axis=(1, 2, 3)) > 130).tolist() == [8, 9, 10, 11]
+    assert [each.edge_s for each in window.changes.transitions] == pytest.approx(EVENT_S, abs=0.15)
     assert loud_s(window) == pytest.approx(EVENT_S, abs=0.15 if name == "telephone.mp4" else 0.05)
 
 

@@ -152,3 +152,12 @@ def test_a_long_video_needs_less_memory_than_its_features_take(perceptual_of):
     tracemalloc.stop()
     assert peak < perceptual.nbytes / 2
     assert length_s(summary) == pytest.approx(1440, rel=0.01)
+
+
+def test_a_long_sentence_is_kept_whole_where_the_summary_has_room_for_it(words_of, perceptual_of):
+    timed = [(f"{n}{'.' if n % 24 == 23 else ',' if n % 24 == 11 else ''} ", n / 2, n / 2 + 0.5) for n in range(120)]
+    sone = np.full(frames_before(60), 10.0)
+    sone[frames_before(24) : frames_before(29)] = sone[frames_before(48) : frames_before(53)] = 40  # Two first halves.
+    whole, split = summarize(perceptual_of(sone), words_of(timed), 60, SummarySettings(summary_rates=(5, 10)))
+    assert [len(segment.text.split()) for segment in whole.segments] == [24] and whole.segments[0].text.endswith(".")
+    assert [len(segment.text.split()) for segment in split.segments] == [12]

@@ -49,6 +49,8 @@ class Watcher:
         time_s = round(time_s, 6)
         if time_s < 0 or (self._times_s and time_s <= self._times_s[-1]):  # Hidden by an edit list, or out of order.
             return
+        if time_s <= self.first_s:
+            self._times_s, self._thumbnails = [], []
         while time_s >= (self._block + 1) * self._block_s:
             self._judge()
         self._times_s.append(time_s)
