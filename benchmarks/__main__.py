@@ -16,6 +16,7 @@ BENCHMARKS = {
     "shots": "Shots on labelled videos and on montages, and what they add to extraction",
     "shots_fit": "Fits the weights by which cuts and dissolves are found",
     "sound": "Word boundaries, transcripts, the cuts of summaries, and the saliency classifier",
+    "search": "Search by picture and by speech, eight bits against float32, and a million clips",
     "clips": "Finding re-encodes, and the top ten as clips with their loudness",
 }
 

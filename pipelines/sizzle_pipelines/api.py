@@ -28,9 +28,21 @@ from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.state import Outcome, Setback
 from sizzle_pipelines.run.versions import Versions, check_prompts, method_of, wanted_versions
 from sizzle_pipelines.run.workers import stages_for, with_networks
+from sizzle_pipelines.searching import search
 from sizzle_pipelines.settings.layers import load_settings, open_with_settings
 
-__all__ = ["Analysis", "Highlight", "RunRecord", "Summary", "analyse", "extract", "read_table", "run", "score"]
+__all__ = [
+    "Analysis",
+    "Highlight",
+    "RunRecord",
+    "Summary",
+    "analyse",
+    "extract",
+    "read_table",
+    "run",
+    "score",
+    "search",
+]
 Place = str | Path
 
 

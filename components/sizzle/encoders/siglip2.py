@@ -77,7 +77,7 @@ ENCODER = Encoder(
         tokenizer=_tokenizer,
         load=_load_text_tower,
         token_dtype=np.float16,
-        even_odds=0.08,
+        even_odds=0.04,
         spread=0.015,
     ),
 )

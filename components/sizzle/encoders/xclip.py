@@ -77,7 +77,7 @@ ENCODER = Encoder(
         tokenizer_file="tokenizer.json",
         tokenizer=_tokenizer,
         load=_load_text_tower,
-        even_odds=0.15,
-        spread=0.02,
+        even_odds=0.065,
+        spread=0.012,
     ),
 )

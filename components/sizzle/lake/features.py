@@ -105,12 +105,12 @@ class FeatureStore:
             raise DamageError.of(uri, "is of another version of its video")
         return table, stamp
 
-    def read(self, video: Row, kinds: Collection[Kind] = KINDS) -> VideoFeatures:
-        """The features of a row of `videos`."""
+    def read(self, video: Row, kinds: Collection[Kind] = KINDS, *, any_words: bool = False) -> VideoFeatures:
+        """The features of a row of `videos`. With `any_words`, words of an earlier space will do."""
         held = kinds_of(has_video=video["has_video"], has_audio=video["has_audio"])
         features = self
         # A pruned video's words cannot be found anew, so any that it has will serve.
-        if "words" in kinds and video.get("status") == "deleted":
+        if "words" in kinds and (any_words or video.get("status") == "deleted"):
             for space in [self.spaces.words, *self.store.folders("features/words")]:
                 if self.store.stat(f"features/words/{space}/{video['video_id']}.parquet"):
                     features = replace(self, spaces=replace(self.spaces, words=space))

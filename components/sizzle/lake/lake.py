@@ -1,5 +1,6 @@
 """A lake: its record, and reading its tables. Readers take no lock."""
 
+import copy
 import json
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -49,6 +50,15 @@ class Lake:
             if not create:
                 raise UsageError(f"There is no lake at {self.uri}. `sizzle run SOURCE --lake` makes one.") from None
             self.record, self.exists = Record(), False
+
+    def as_it_is_now(self) -> "Lake":
+        """With its record read again, over the same connection."""
+        lake = copy.copy(self)
+        try:
+            lake.record = self._parse(self.store.read(RECORD))
+        except FileNotFoundError:
+            return Lake(self.uri)
+        return lake
 
     def refuse_foreign_files(self) -> None:
         """A new lake may share its folder with other files, but with none under a name of its own."""

@@ -33,7 +33,7 @@ FOLDERS: dict[str, str | None] = {
     **dict.fromkeys(TABLES, r"(\d{4}-\d\d-[0-7]|empty)\.parquet"),
     DATA_DOCS: None,
     FEATURES: rf"\w+/[^/]+/{_VIDEO_ID}\.parquet",
-    INDEX: None,
+    INDEX: rf"{_DIGEST}-[0-9a-f]{{24}}\.arrow|checked\.json",
     LABELS: None,
     MLFLOW: None,
     PENDING: rf"{_RUN_ID}-\d{{6}}/\w+\.(parquet|json)",

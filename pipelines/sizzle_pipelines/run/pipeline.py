@@ -1,4 +1,4 @@
-"""The job, from top to bottom: discover, plan, probe, decode, encode, assemble, score, gate, publish.
+"""The job, from top to bottom: discover, plan, probe, decode, encode, assemble, score, gate, publish, index.
 
 An executor runs the steps from probe to score, in this process or on Ray.
 """
@@ -18,6 +18,7 @@ from sizzle.lake.features import FeatureStore
 from sizzle.lake.lake import Lake
 from sizzle.lake.mending import with_damaged_features, with_lost_media
 from sizzle.lake.publishing import Publisher
+from sizzle.search.stamp import index_is_current
 from sizzle.timeline import Grid
 from sizzle_pipelines.run.plan import KnownVideos, Plan, plan_reading, plan_scoring
 from sizzle_pipelines.run.progress import with_progress
@@ -90,6 +91,12 @@ def process_and_publish(lake: Lake, publisher: Publisher, plan: Plan, record: Ru
             batches.take(with_progress(events, len(videos)))
     batches.gate_and_publish()
     batches.prune()
+    if not index_is_current(lake):
+        from sizzle.search.updating import update_index
+
+        publisher.check_hold()
+        with record.timing("index"):
+            update_index(lake)
 
 
 def process(executor: "Executor", videos: Sequence[ToRead | Stored], span_s: float) -> Generator[Event, None, None]:

@@ -1,0 +1,1 @@
+"""Finding moments in a whole lake by what is shown or said."""
