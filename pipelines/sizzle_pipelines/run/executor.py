@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from threadpoolctl import threadpool_limits
+
 from sizzle.ingest.probing import Probed
 from sizzle.media.windows import Span
 from sizzle_pipelines.run.stages import Stages
@@ -46,8 +48,10 @@ class InProcess:
     workers: int = 1
 
     def map(self, stage: VideoStage, videos: Iterable[Any], *, beside_extraction: bool = False) -> Iterator[Any]:
-        for video in videos:
-            yield from [video] if isinstance(video, Event) else costed(stage, self.stages, video)
+        # As on a Ray worker. More threads round sums otherwise, and that can change what Whisper hears.
+        with threadpool_limits(1, "blas"):
+            for video in videos:  # Those that come from `extract` are extracted in this block.
+                yield from [video] if isinstance(video, Event) else costed(stage, self.stages, video)
 
     def extract(self, videos: Mapping[str, Probed], spans: Spans) -> Iterator[Event]:
         for video_id, span in spans:

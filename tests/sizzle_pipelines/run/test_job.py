@@ -5,6 +5,7 @@ import pytest
 from tests.jobs import CUES, counts
 from tests.lakes import QUICK, contents, query, table_files, videos
 from tests.media import write_scene
+from threadpoolctl import threadpool_limits
 
 from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake
@@ -147,3 +148,12 @@ def test_a_lake_from_before_shots_gets_them_only_when_asked_and_keeps_its_other_
         {"start_s": 5.2, "end_s": 9.3}
     ]
     assert counts(job.run()) == {"processed": 1, "skipped": 1}
+
+
+def test_the_number_of_blas_threads_changes_no_feature_and_no_row(job, tmp_path):
+    path = write_scene(job.source / "a.mp4", 6, (3, 6))
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            api.run(path, lake=tmp_path / str(threads), **QUICK)
+    one, two = ([path.read_bytes() for path in sorted(tmp_path.glob(f"{n}/features/*/*/*"))] for n in "12")
+    assert one == two != [] and contents(tmp_path / "1") == contents(tmp_path / "2")
