@@ -1,12 +1,14 @@
 """Which moments an export holds."""
 
 import logging
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 from sizzle.errors import UsageError
+from sizzle.lake.ids import highlight_id_of
 from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import Row
 from sizzle.lake.video_rows import Highlighted, with_highlights
@@ -47,7 +49,7 @@ class Selection:
             raise UsageError("--id names the very moments, so it takes no --top or --length.")
         if self.top is not None and self.top < 1:
             raise UsageError("--top is at least 1.")
-        if self.length_s is not None and not 1 <= self.length_s < float("inf"):
+        if self.length_s is not None and not 1 <= self.length_s < math.inf:
             raise UsageError("--length is at least 1 second.")
 
     @property
@@ -65,6 +67,8 @@ class Selection:
 
 def candidates(lake: Lake, videos: Sequence[Row], selection: Selection) -> list[Highlighted]:
     """Each video's moments of the kind that is asked for."""
+    if selection.search is not None:
+        return _found_by_search(lake, videos, selection)
     if not selection.ids:
         return with_highlights(lake, videos)
     owners = {each.partition("-")[0] for each in selection.ids}
@@ -78,22 +82,38 @@ def candidates(lake: Lake, videos: Sequence[Row], selection: Selection) -> list[
     return found
 
 
+def _found_by_search(lake: Lake, videos: Sequence[Row], selection: Selection) -> list[Highlighted]:
+    """Their `rank` is their place among all results."""
+    from sizzle.search.search import MOST_MOMENTS, search
+
+    filling = selection.length_s and min(math.ceil(selection.length_s / SHORTEST_CUT_S), MOST_MOMENTS)
+    by_id = {video["video_id"]: video for video in videos}
+    moments = search(lake, selection.search, selection.top or int(filling or USUAL_TOP), video_ids=by_id)
+    found: dict[str, Highlighted] = {}
+    for rank, row in enumerate(moments.to_pylist(), 1):
+        video, highlight_id = by_id[row["video_id"]], highlight_id_of(row["video_id"], row["start_s"], row["end_s"])
+        row |= {"highlight_id": highlight_id, "rank": rank, "reasons": [], "model": "search", "run_id": video["run_id"]}
+        found.setdefault(row["video_id"], Highlighted(video, [])).highlights.append(row)
+    return list(found.values())
+
+
 def ranked(found: Sequence[Highlighted], selection: Selection, is_usable: Callable[[Row], bool]) -> list[Moment]:
     """The one list, in the order in which it plays. Where a video is not usable, the next best takes its place."""
     videos = {each.video["video_id"]: each.video for each in found}
     rows = [row for each in found for row in each.highlights]
     if len(models := sorted({row["model"] for row in rows})) > 1 and not selection.ids:
         log.warning("The scores of %s do not compare. `sizzle score` brings them to one.", " and ".join(models))
+    discount = DISCOUNT if selection.search is None else 1  # A search has spread its moments already.
     if selection.ids:
         by_id = {row["highlight_id"]: row for row in rows}
         rows = [by_id[each] for each in dict.fromkeys(selection.ids) if each in by_id]
         rows = [row for row in rows if is_usable(videos[row["video_id"]])]
     elif selection.length_s:
         rows = [row for row in rows if videos[row["video_id"]]["has_video"]] or rows
-        turns = in_turn(rows, videos, DISCOUNT, is_usable)
+        turns = in_turn(rows, videos, discount, is_usable)
         rows = _filling(selection.length_s, islice(turns, selection.top))
     else:
-        rows = top_moments(rows, videos, selection.top or USUAL_TOP, DISCOUNT, is_usable)
+        rows = top_moments(rows, videos, selection.top or USUAL_TOP, discount, is_usable)
     return [Moment(videos[row["video_id"]], row) for row in rows]
 
 

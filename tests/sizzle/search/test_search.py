@@ -5,6 +5,7 @@ import sys
 from datetime import UTC, datetime
 from itertools import combinations
 
+import duckdb
 import numpy as np
 import pytest
 from tests.commands import command
@@ -47,6 +48,16 @@ def around(name, start_s, end_s):
 @pytest.mark.parametrize("text", ["a butterfly", "ein Schmetterling", "一只蝴蝶"])
 def test_neighbouring_clips_are_one_moment_in_any_language(lake, text):
     assert sorted(found(lake, text, 2)) == [around("garden.mp4", 15, 24), around("garden.mp4", 90, 93)]
+
+
+def test_an_export_of_a_search_holds_its_moments_in_their_order(lake, tmp_path):
+    asked = ("export", "--lake", lake, "--search", "a butterfly", "--out", tmp_path)
+    command(*asked, "--format", "csv", "--top", 4)
+    command(*asked, "--format", "edl", "--top", 1, "--video", "war/*")
+
+    rows = duckdb.sql(f"SELECT name, start_s, end_s FROM '{tmp_path}/highlights.csv'").fetchall()
+    assert rows == [pytest.approx(each) for each in found(lake, "a butterfly", 4)]
+    assert (tmp_path / "search-a-butterfly.edl").read_text().count("FROM CLIP NAME:  film.mp4") == 1
 
 
 def test_moments_come_best_first_and_never_touch(lake):
