@@ -18,6 +18,7 @@ BENCHMARKS = {
     "sound": "Word boundaries, transcripts, the cuts of summaries, and the saliency classifier",
     "search": "Search by picture and by speech, eight bits against float32, and a million clips",
     "clips": "Finding re-encodes, and the top ten as clips with their loudness",
+    "topics": "Precision and recall of topics in words alone, on part of UCF101",
 }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from sizzle.encoders import resnet18
 from sizzle.encoders.encoder import Encoder
+from sizzle.encoders.text_side import TextSide, everyday_descriptions
 from sizzle.media.sampling import Sampling
 
 
@@ -31,6 +32,21 @@ def _forward(network, clips):
     return [colours]
 
 
+class _ColourNames(TextSide):
+    """A text is the mix of the primary colours that it names, or grey if it names none."""
+
+    def __call__(self, texts, *, remember=False):
+        named = np.array([[name in text.split() for name in ("red", "green", "blue")] for text in texts], np.float32)
+        named[~named.any(axis=1)] = 1
+        return named / np.linalg.norm(named, axis=1, keepdims=True)
+
+    def everyday(self):
+        return self(["anything"] * len(everyday_descriptions()))
+
+    def prepare(self):
+        return None
+
+
 COLOUR = Encoder(
     weights=replace(resnet18.WEIGHTS, name="colour"),
     load=_load,
@@ -39,6 +55,10 @@ COLOUR = Encoder(
     prepare=lambda window: {"items": window.pictures.distinct[window.pictures.shown]},
     forward=_forward,
     pool=lambda outputs, _: {"embedding": outputs[0] + 1},
+)
+_SCALE = {"even_odds": 0.5, "spread": 0.1, "present_at": 0.4}
+PALETTE = replace(
+    COLOUR, embed_texts=_ColourNames(weights=None, tokenizer_file="", tokenizer=None, load=None, **_SCALE)
 )
 LOCAL = replace(COLOUR, weights=replace(COLOUR.weights, name="local", files=("a.pt",), sha256=None, repo=None))
 UNPOOLED = replace(COLOUR, version=2, pool=lambda outputs, _: {"embedding": outputs[0][:1]})

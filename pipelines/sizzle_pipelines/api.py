@@ -21,6 +21,9 @@ from sizzle.media.tracks import open_sound
 from sizzle.summary.overlap_add import overlap_add
 from sizzle.summary.summarize import Summary
 from sizzle.timeline import SAMPLE_RATE_HZ
+from sizzle.topics import store
+from sizzle.topics.topic import Topic
+from sizzle_pipelines import topics
 from sizzle_pipelines.run import job
 from sizzle_pipelines.run.executor import InProcess
 from sizzle_pipelines.run.pipeline import process
@@ -36,9 +39,12 @@ __all__ = [
     "Highlight",
     "RunRecord",
     "Summary",
+    "Topic",
+    "add_topic",
     "analyse",
     "extract",
     "read_table",
+    "remove_topic",
     "run",
     "score",
     "search",
@@ -58,6 +64,7 @@ class Analysis:
     words: pa.Table = field(repr=False)
     _file: SourceFile = field(repr=False)
     _audio_tracks: Sequence[int] = field(repr=False)
+    topics: dict[str, list[Highlight]] = field(default_factory=dict)  # Those of `lake`, by name. Best first.
 
     @property
     def summary(self) -> Summary | None:
@@ -77,7 +84,7 @@ class Analysis:
 
 
 def analyse(video: Place, *, lake: Place | None = None, config: Place | None = None, **settings: Any) -> Analysis:
-    """Find one file's highlights and summaries in this process. With `lake`, by its settings and its champions."""
+    """Find one file's highlights and summaries in this process. With `lake`, by its settings, champions and topics."""
     if lake:
         opened, chosen = open_with_settings(lake, settings, config)
         versions = wanted_versions(opened, chosen, "run")
@@ -114,6 +121,7 @@ def analyse(video: Place, *, lake: Place | None = None, config: Place | None = N
         words,
         file,
         chosen.features.audio_tracks,
+        {each.topic: each.highlights for each in outcome.topics},
     )
 
 
@@ -130,6 +138,18 @@ def extract(*sources: Place, lake: Place, config: Place | None = None, **setting
 def score(lake: Place, *, config: Place | None = None, **settings: Any) -> RunRecord:
     """As `sizzle score`."""
     return job.score(*open_with_settings(lake, settings, config))
+
+
+def add_topic(
+    lake: Place, name: str, prompts: Sequence[str] = (), not_prompts: Sequence[str] = (), **options: Any
+) -> Topic:
+    """As `sizzle topics add`. The options are `within` and `min_score`."""
+    return store.add_topic(Lake(lake, create=True), Topic.of(name, prompts, not_prompts, **options))
+
+
+def remove_topic(lake: Place, name: str) -> Topic:
+    """As `sizzle topics remove`."""
+    return topics.remove(*open_with_settings(lake, {}), name)[0]
 
 
 def read_table(lake: Place, table: str, columns: Sequence[str] | None = None) -> pa.Table:

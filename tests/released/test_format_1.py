@@ -115,3 +115,14 @@ def test_local_files_are_hashed_once_and_then_known_when_renamed_but_not_when_ed
     (job.source / "take.wav").unlink()
     api.run(job.source, lake=job.lake, prune=True, **chosen)
     assert [name for name, *_ in job.decoded] == ["edited.wav"] and "edited.wav" not in labelled(job)
+
+
+def test_it_takes_a_topic_and_loses_nothing(job, tmp_path):
+    before, splits = {table: plain_rows(job, table) for table in TABLES[:-1]}, labelled(job)
+    api.add_topic(job.lake, "said", ["a goal"], within="speech")
+    (tmp_path / "labels.csv").write_text("video,start_s,end_s,topic\n0.mp4,0,3,said\n")
+    command("labels", "add", tmp_path / "labels.csv", "--lake", job.lake)
+    (tmp_path / "empty").mkdir()
+    assert counts(api.run(tmp_path / "empty", lake=job.lake)) == {"processed": 8}
+    assert {(row["name"], row["topic"]) for row in plain_rows(job, "topic_highlights")} == {("0.mp4", "said")}
+    assert {table: plain_rows(job, table) for table in before} == before and labelled(job) == splits

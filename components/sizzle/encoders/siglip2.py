@@ -79,5 +79,6 @@ ENCODER = Encoder(
         token_dtype=np.float16,
         even_odds=0.04,
         spread=0.015,
+        present_at=0.043,
     ),
 )

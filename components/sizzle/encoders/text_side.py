@@ -42,6 +42,9 @@ class TextSide:
     # These turn a search's similarities into scores: the one that scores 0.5, and the step from there to about 0.7.
     even_odds: float
     spread: float
+    present_at: (
+        float  # The margin over everyday descriptions from which a topic is in a picture; see topics/pictures.py.
+    )
 
     def __call__(self, texts: Sequence[str], *, remember: bool = False) -> NDArray[np.float32]:
         """(texts, size), of unit length. With `remember`, the result for this list is kept in the machine's cache."""

@@ -14,6 +14,7 @@ from sizzle.timeline import frames_before
 Curve = NDArray[np.float64]
 GRAIN = 0.003  # Noise and compression change a still picture by about this much.
 HALF_MOTION = 0.05
+EVEN_LOG_ODDS, CONTRAST = 0.2, 1.3  # Of a good picture. Everyday footage lies near -0.2, and sport near 1.
 SOUND_EVENTS = {
     "cheering": ("cheering", "applause", "clapping"),
     "laughter": ("laughter",),
@@ -51,6 +52,17 @@ def sound_events(audio: pa.Table) -> dict[str, Curve]:
 def motion(visual: pa.Table) -> Curve:
     change = np.maximum(visual["motion"].to_numpy().astype(np.float64) - GRAIN, 0)
     return change / (change + HALF_MOTION)
+
+
+def eventful(good_share: Curve) -> Curve:
+    """From the chance that a picture is like the good prompts, spread so that a video's clips differ clearly."""
+    odds = (good_share / np.maximum(1 - good_share, 1e-12) / np.exp(EVEN_LOG_ODDS)) ** CONTRAST
+    return odds / (1 + odds)
+
+
+def plainly_dull(dull_share: Curve) -> Curve:
+    """Everyday footage has a dull share of up to a third, and credits of about 0.9."""
+    return _ramp(dull_share, 0.35, 0.8)
 
 
 def frozen(visual: pa.Table) -> Curve:

@@ -1,6 +1,7 @@
 """Scoring clips with no labels: a blend of the cues that a video has, held down where its picture is dull."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -13,10 +14,26 @@ from sizzle.highlights.settings import HighlightSettings
 from sizzle.lake.features import VideoFeatures
 from sizzle.timeline import Grid
 
-WEIGHTS = {"sound": 0.4, "motion": 0.3, "picture": 0.3}
+PICTURE_FIRST = {"sound": 0.15, "motion": 0.15, "picture": 0.7}
+SOUND_FIRST = {"sound": 0.4, "motion": 0.3, "picture": 0.3}  # With X-CLIP, and where the picture cannot tell.
 SPEECH_GAIN, EVENT_GAIN = 0.25, 0.5  # How much of the way to 1 each can lift a clip. Their absence costs nothing.
 DULL_KEEPS, FROZEN_KEEPS = 0.15, 0.5
 FIRES_AT = 0.4
+
+
+class Explained(Protocol):
+    @property
+    def scores(self) -> Curve: ...
+
+    def reasons(self, clips: slice) -> list[str]: ...
+
+
+class Prior(Protocol):
+    """What scores clips before there are labels: the label-free scorer, or a topic's prompts."""
+
+    def score(self, features: VideoFeatures) -> Curve: ...
+
+    def assess(self, features: VideoFeatures) -> Explained: ...
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,7 @@ class Assessment:
 @dataclass(frozen=True)
 class LabelFreeScorer:
     prompts: Prompts | None  # None unless the visual features can be compared with texts.
+    picture_leads: bool = False
 
     def score(self, features: VideoFeatures) -> Curve:
         return self.assess(features).scores
@@ -41,7 +59,7 @@ class LabelFreeScorer:
     def assess(self, features: VideoFeatures) -> Assessment:
         edges_s = Grid(features.clip_s).clip_edges_s(features.duration_s)
         found: dict[str, Curve] = {}
-        kept = np.ones(len(edges_s) - 1)
+        kept, weights = np.ones(len(edges_s) - 1), SOUND_FIRST
         if features.perceptual is not None:
             found["sound"] = cues.sound(features.perceptual, edges_s)
         if features.visual is not None:
@@ -49,12 +67,15 @@ class LabelFreeScorer:
             found["motion"] = cues.motion(features.visual)
             if self.prompts and (embeddings := features.visual_embeddings) is not None:
                 good, like_credits = self.prompts.shares(embeddings)
+                if self.picture_leads:
+                    good, like_credits = cues.eventful(good), cues.plainly_dull(like_credits)
                 found["picture"] = good * (1 - frozen)
-                dull = np.maximum(like_credits, dull / 2)  # A dark scene looks blank, but X-CLIP can tell.
+                dull = np.maximum(like_credits, dull / 2)  # A dark scene looks blank, but the encoder can tell.
             if frozen.min() < 1:  # Under a picture that never moves, as a podcast's, the sound decides alone.
                 kept = (1 - (1 - DULL_KEEPS) * dull) * (1 - (1 - FROZEN_KEEPS) * frozen)
-        scores = sum(WEIGHTS[name] * curve for name, curve in found.items()) + np.zeros_like(kept)
-        scores /= 1 if self.prompts else 1 - WEIGHTS["picture"]
+                weights = PICTURE_FIRST if self.picture_leads else SOUND_FIRST
+        scores = sum(weights[name] * curve for name, curve in found.items()) + np.zeros_like(kept)
+        scores /= 1 if self.prompts else 1 - weights["picture"]
         if len(features.words):
             found["speech"] = cues.speech(features.words, edges_s)
             scores += (1 - scores) * SPEECH_GAIN * found["speech"]
@@ -65,5 +86,8 @@ class LabelFreeScorer:
 
 
 def label_free_scorer(features: FeatureSettings, highlights: HighlightSettings) -> LabelFreeScorer:
-    embed_texts = encoder_named(features.visual_encoder).embed_texts
-    return LabelFreeScorer(Prompts.of(embed_texts, highlights.prompts) if embed_texts else None)
+    if not (embed_texts := encoder_named(features.visual_encoder).embed_texts):
+        return LabelFreeScorer(None)
+    return LabelFreeScorer(
+        Prompts.of(embed_texts, highlights.prompts), picture_leads=features.visual_encoder != "xclip"
+    )

@@ -24,7 +24,7 @@ DULL = (
     "a black screen",
     "a test pattern",
 )
-SHARPNESS = 50.0  # Half of X-CLIP's own, as its scores are blended and not only ranked.
+SHARPNESS = 50.0  # About half of the encoders' own, as the shares are blended and not only ranked.
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ from sizzle.lake.ids import highlight_id_of
 from sizzle.lake.schemas import TABLES, VIDEOS, Row
 
 if TYPE_CHECKING:
+    from sizzle.highlights.selection import Highlight
     from sizzle.scoring import Moments
+    from sizzle.topics.finding import TopicMoments
 
 
 def file_row(file: SourceFile) -> Row:
@@ -40,10 +42,6 @@ def scored_tables(
         "score": moments.scores,
         "sentinel_attention": pa.nulls(count) if moments.sentinel_attention is None else moments.sentinel_attention,
     }
-    highlights = [
-        vars(each) | {"highlight_id": highlight_id_of(video["video_id"], each.start_s, each.end_s)}
-        for each in moments.highlights
-    ]
     segments = [
         vars(segment) | {"rate": summary.rate, "summary_uri": uri, "model": video["summary_model"]}
         for summary, uri in zip(moments.summaries, summary_uris, strict=True)
@@ -51,13 +49,28 @@ def scored_tables(
     ]
     tables = {
         "clips": pa.table(clips),
-        "highlights": pa.Table.from_pylist(highlights),
+        "highlights": pa.Table.from_pylist([_highlight_row(video, each) for each in moments.highlights]),
         "summary_segments": pa.Table.from_pylist(segments),
         "words": words.append_column("word_index", pa.array(np.arange(len(words), dtype=np.int32))),
     }
     if shots := features.shots:
         tables["shots"] = shots.append_column("shot_index", pa.array(np.arange(len(shots), dtype=np.int32)))
     return {name: _filled(name, rows, video) for name, rows in tables.items() if len(rows)}
+
+
+def topic_tables(video: Row, topics: Sequence["TopicMoments"]) -> dict[str, pa.Table]:
+    highlights = [
+        _highlight_row(video, each) | {"topic": topic.topic, "model": topic.model}
+        for topic in topics
+        for each in topic.highlights
+    ]
+    overviews = [vars(topic) | {"highlights": len(topic.highlights)} for topic in topics]
+    tables = {"topic_highlights": highlights, "video_topics": overviews}
+    return {name: _filled(name, pa.Table.from_pylist(rows), video) for name, rows in tables.items() if rows}
+
+
+def _highlight_row(video: Row, highlight: "Highlight") -> Row:
+    return vars(highlight) | {"highlight_id": highlight_id_of(video["video_id"], highlight.start_s, highlight.end_s)}
 
 
 def _filled(name: str, rows: pa.Table, video: Mapping[str, object]) -> pa.Table:

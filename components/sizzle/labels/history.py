@@ -134,6 +134,8 @@ def decode(data: bytes) -> tuple[pa.Table, dict[str, Any]]:
 
 
 def as_labels(stored: pa.Table) -> pa.Table:
+    if "topic" not in stored.column_names:  # Sizzle 0.1 had none.
+        stored = stored.append_column("topic", pa.nulls(len(stored), pa.string()))
     return stored.select(LABELS.names).cast(LABELS)
 
 

@@ -4,7 +4,7 @@ import difflib
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,13 @@ from typing import Any
 import pyarrow as pa
 
 from sizzle.errors import UsageError
-from sizzle.labels.schema import KINDS, SPLITS, VIDEO_COLUMNS, label_table
+from sizzle.labels.schema import KINDS, SPLITS, VIDEO_COLUMNS, folded, label_table
 from sizzle.labels.times import SPREADSHEET_HINT, Notation, number
 from sizzle.tablefile import Cell, Columns, Row, read_table_file
 
 COLUMNS = Columns(
     required=("video", "start_s", "end_s"),
-    optional=("kind", "score", "annotator", *VIDEO_COLUMNS),
+    optional=("kind", "score", "annotator", "topic", *VIDEO_COLUMNS),
     aliases={"start": "start_s", "end": "end_s"},
 )
 FAULTS_SHOWN = 20
@@ -66,8 +66,8 @@ class VideoIndex:
         return f"Did you mean {min(near, key=len)!r}?" if near else "Give a name or uri from the videos table"
 
 
-def read_labels(path: Path, videos: pa.Table) -> pa.Table:
-    """The file's labels. `videos` holds the lake's rows, with `VideoIndex.COLUMNS`."""
+def read_labels(path: Path, videos: pa.Table, topics: Collection[str] = ()) -> pa.Table:
+    """The file's labels. `videos` holds the lake's rows, with `VideoIndex.COLUMNS`, and `topics` its topics' names."""
     file = read_table_file(path, COLUMNS)
     times = (row.cells.get(key) for row in file.rows for key in ("start_s", "end_s"))
     index, notation = VideoIndex(videos), Notation.of(times, file.delimiter)
@@ -76,6 +76,7 @@ def read_labels(path: Path, videos: pa.Table) -> pa.Table:
     for row in file.rows:
         try:
             label = _label(row, index, notation)
+            label["topic"] = _topic(row, label["kind"], topics)
             for key in filter(label.get, VIDEO_COLUMNS):
                 value, place = stated.setdefault((label["content_id"], key), (label[key], row.place))
                 if value != label[key]:
@@ -110,6 +111,20 @@ def _label(row: Row, index: VideoIndex, notation: Notation) -> dict[str, Any]:
         "score": _score(row.cells.get("score")),
         "split": _choice(row, "split", SPLITS),
     } | {key: _text(row.cells.get(key)) for key in ("annotator", "category", "group")}
+
+
+def _topic(row: Row, kind: str, topics: Collection[str]) -> str | None:
+    """As the lake spells it. An unknown one is refused, since a slip would hide its labels from training."""
+    if not (text := _text(row.cells.get("topic"))):
+        return None
+    if kind not in ("highlight", "reviewed"):
+        raise ValueError(f"a label of a topic is a highlight or reviewed, not {kind}. Leave topic blank")
+    if found := [name for name in topics if folded(name) == folded(text)]:
+        return found[0]
+    near = difflib.get_close_matches(text[:100], topics, n=1)
+    raise ValueError(
+        f"the lake has no topic {text!r}. " + (f"Did you mean {near[0]!r}?" if near else "`sizzle topics add` adds one")
+    )
 
 
 def _stretch_s(row: Row, video: Video, notation: Notation, kind: str) -> tuple[float, float]:

@@ -1,10 +1,12 @@
 """The label table. Rows belong to content, so they follow a file that is renamed and leave one that is edited."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sizzle.lake.schemas import column
 
@@ -25,6 +27,7 @@ LABELS = pa.schema(
         column("split", pa.string(), "As given: `train`, `validation` (chosen on) or `test` (reported).", null=True),
         column("group", pa.string(), "Videos that share a split.", null=True),
         column("assigned_split", pa.string(), "The split in force, which the store fills in.", null=True),
+        column("topic", pa.string(), "The topic that it is about. Null means highlights in general.", null=True),
     ]
 )
 
@@ -35,8 +38,18 @@ def label_table(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
 
 
 def in_order(labels: pa.Table) -> pa.Table:
-    keys = ("name", "content_id", "annotator", "kind", "start_s", "end_s", "score")
+    keys = ("name", "content_id", "topic", "annotator", "kind", "start_s", "end_s", "score")
     return labels.sort_by([(key, "ascending") for key in keys])
+
+
+def of_topic(topic: str | None) -> pc.Expression:
+    """A filter for one topic's labels or, with None, for those of highlights in general."""
+    return pc.field("topic") == topic if topic else pc.field("topic").is_null()
+
+
+def folded(name: str) -> str:
+    """The same for two spellings that differ only in letter case, spacing or how accents are encoded."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def by_content(labels: pa.Table) -> dict[str, pa.Table]:

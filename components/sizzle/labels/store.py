@@ -39,7 +39,7 @@ def labelled_content_ids(lake: Lake) -> set[str]:
 
 
 def add_labels(lake: Lake, labels: pa.Table, action: str = "add", *, dry_run: bool = False) -> Difference:
-    """Store a `label_table`, in place of the earlier labels of each video, annotator and kind that it names.
+    """Store a `label_table`, in place of the earlier labels of each video, topic, annotator and kind that it names.
 
     Settings are chosen on `validation` videos, so a data set's reported videos belong in `test`.
     """

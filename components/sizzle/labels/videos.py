@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sizzle.errors import UsageError
 from sizzle.labels.reader import VideoIndex
-from sizzle.labels.schema import by_content
+from sizzle.labels.schema import by_content, of_topic
 from sizzle.labels.store import stored_labels
 from sizzle.labels.targets import clip_ratings
 from sizzle.lake.lake import Lake
@@ -54,10 +54,11 @@ def distinct_videos(lake: Lake) -> dict[str, Row]:
     return {row["content_id"]: row for row in sorted(rows, key=lambda row: row["status"] != "deleted")}
 
 
-def lake_labels(lake: Lake) -> LakeLabels:
+def lake_labels(lake: Lake, topic: str | None = None) -> LakeLabels:
+    """Those of one topic or, with None, of highlights in general."""
     rows = distinct_videos(lake)
     videos, set_aside = [], {}
-    for content_id, labels in by_content(stored_labels(lake)).items():
+    for content_id, labels in by_content(stored_labels(lake).filter(of_topic(topic))).items():
         (first,) = labels.slice(0, 1).to_pylist()
         if content_id in rows:
             videos.append(
@@ -80,13 +81,19 @@ def matching(
     if kind:
         which &= pc.field("kind") == kind
     if set_aside:
-        which &= pc.field("content_id").isin(pa.array(list(lake_labels(lake).set_aside), pa.string()))
+        which &= pc.field("content_id").isin(pa.array(list(_set_aside(lake)), pa.string()))
     return which
+
+
+def _set_aside(lake: Lake) -> dict[str, str]:
+    """As `LakeLabels.set_aside`, whatever the topic."""
+    held, rows = distinct_videos(lake), stored_labels(lake).select(["content_id", "name"]).to_pylist()
+    return {row["content_id"]: row["name"] for row in rows if row["content_id"] not in held}
 
 
 def _content_named(lake: Lake, text: str) -> list[str]:
     """The content of the video that `text` names, and any that was set aside under that name."""
-    earlier = [content_id for content_id, name in lake_labels(lake).set_aside.items() if name == text]
+    earlier = [content_id for content_id, name in _set_aside(lake).items() if name == text]
     try:
         return [str(VideoIndex(lake.read("videos", VideoIndex.COLUMNS)).find(text).content_id), *earlier]
     except ValueError as error:

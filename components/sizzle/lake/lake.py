@@ -3,7 +3,7 @@
 import copy
 import json
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,7 @@ class Record:
     spaces: Spaces | None = None
     registry: str | None = None  # Where its models are registered, once it has any.
     imported: str | None = None  # The benchmark set that it holds in place of media.
+    topics: dict[str, dict[str, Any]] = field(default_factory=dict)  # By name; see `sizzle.topics.store`.
 
 
 class Lake:
@@ -81,13 +82,17 @@ class Lake:
 
     def update_record(self, **changes: Any) -> None:
         """Change these fields of the record, and keep what others changed in the meantime."""
+        self.change_record(lambda record: replace(record, **changes))
 
-        def change(data: bytes | None) -> bytes | None:
-            self.record = replace(self._parse(data) if data else self.record, **changes)
+    def change_record(self, change: Callable[[Record], Record]) -> None:
+        """Replace the record by `change(record)`, which is called again if someone else wrote in the meantime."""
+
+        def rewrite(data: bytes | None) -> bytes | None:
+            self.record = change(self._parse(data) if data else self.record)
             changed = json.dumps(asdict(self.record), indent=1, sort_keys=True).encode()
             return None if changed == data else changed
 
-        self.store.update(RECORD, change)
+        self.store.update(RECORD, rewrite)
         self.exists = True
 
     def own_files(self, folder: str) -> Iterator[Entry]:

@@ -16,7 +16,7 @@ from sizzle.lake.kinds import kinds_of
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import PENDING, REELS, SUMMARIES, is_own, reel_path, summary_path_of
 from sizzle.lake.parquet import naming_damage, to_parquet
-from sizzle.lake.schemas import TABLES, VIDEOS, Row
+from sizzle.lake.schemas import TABLES, TOPIC_TABLES, VIDEO_TOPICS, VIDEOS, Row
 from sizzle.lake.storage import Entry, Store
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,10 @@ def _mend_files_named(lake: Lake, name: str) -> None:
             log.warning("Rebuilding %s.", lake.store.uri_of(f"{table}/{name}"))
     held = tables.get("videos", VIDEOS.empty_table()).to_pylist()
     videos = {row["video_id"]: row for row in held}
-    if TABLES.keys() - tables.keys() - {"videos"}:
+    if "topic_highlights" not in tables:  # A video with no rows here has its topics found again, and no more.
+        tables["video_topics"] = VIDEO_TOPICS.empty_table()
+        lake.store.write(f"video_topics/{name}", to_parquet(VIDEO_TOPICS, []))
+    if TABLES.keys() - tables.keys() - {"videos", *TOPIC_TABLES}:
         videos = {video_id: row | {"scoring_version": None} for video_id, row in videos.items()}
     for highlight in tables["highlights"].to_pylist() if "highlights" in tables else ():
         if highlight["video_id"] not in videos:

@@ -24,6 +24,8 @@ from sizzle.lake.upgrade import upgrade
 
 log = logging.getLogger(__name__)
 Tables = Mapping[str, pa.Table]
+# A batch's note holds the `run_id`s that it found. Its name tells whether `publish` or `amend` wrote it.
+_REPLACES, _AMENDS = "replaces.json", "amends.json"
 
 
 class Publisher:
@@ -71,16 +73,29 @@ class Publisher:
 
         A row of `videos` that keeps its earlier `run_id` is an amendment: the video's other rows stay.
         """
+        self._journal_and_apply(tables, _REPLACES)
+
+    def amend(self, tables: Tables) -> None:
+        """Replace the rows of the videos in `tables["videos"]` in the other given tables alone, even by none.
+
+        The rows carry the `run_id` that their video has. A video that no longer has it is left as it is.
+        """
+        videos, present = tables["videos"], self._present_run_ids(tables["videos"])
+        keys = videos.select(["video_id", "run_id"]).to_pylist()
+        is_current = pa.array([present.get(key["video_id"]) == key["run_id"] for key in keys], pa.bool_())
+        self._journal_and_apply({**tables, "videos": videos.filter(is_current)}, _AMENDS)
+
+    def _journal_and_apply(self, tables: Tables, note: str) -> None:
         tables = {name: in_schema(rows, TABLES[name]) for name, rows in tables.items()}
         folder = f"{PENDING}/{self.run_id}-{next(self._batch_numbers):06}"
         replaced = self._present_run_ids(tables["videos"])
         self.check_hold()
-        self._store.write(f"{folder}/replaces.json", json.dumps(replaced).encode())
+        self._store.write(f"{folder}/{note}", json.dumps(replaced).encode())
         paths = [f"{folder}/{name}.parquet" for name in TABLES if name in tables]
         for name in filter(tables.__contains__, TABLES):
             self._store.write(f"{folder}/{name}.parquet", to_parquet(TABLES[name], [tables[name]]))
-        self._apply(tables)
-        self._drop_batch(folder, [*paths, f"{folder}/replaces.json"])
+        self._apply(tables, amends=note == _AMENDS)
+        self._drop_batch(folder, [*paths, f"{folder}/{note}"])
 
     def _present_run_ids(self, videos: pa.Table) -> dict[str, str]:
         paths = filter(self._store.stat, {f"videos/{shard}.parquet" for shard in _shards_of(videos).to_pylist()})
@@ -99,16 +114,18 @@ class Publisher:
             if f"{folder}/videos.parquet" in paths:
                 names = [name for name in TABLES if f"{folder}/{name}.parquet" in paths]
                 tables = {name: self._lake.read_file(f"{folder}/{name}.parquet", TABLES[name]) for name in names}
-                self._apply(tables | {"videos": self._still_current(folder, tables["videos"])})
+                note = _AMENDS if f"{folder}/{_AMENDS}" in paths else _REPLACES
+                videos = self._still_current(folder, note, tables["videos"])
+                self._apply(tables | {"videos": videos}, amends=note == _AMENDS)
             self._drop_batch(folder, paths)
 
-    def _still_current(self, folder: str, videos: pa.Table) -> pa.Table:
+    def _still_current(self, folder: str, note: str, videos: pa.Table) -> pa.Table:
         """A writer that was paused may have left its batch after a later run had published the same videos.
 
         Which run was later is told by the rows that the batch was to replace, since clocks can be wrong.
         """
         present = self._present_run_ids(videos)
-        if self._store.stat(path := f"{folder}/replaces.json"):
+        if self._store.stat(path := f"{folder}/{note}"):
             with naming_damage(self._store.uri_of(path)):
                 replaced = json.loads(self._store.read(path))
         else:  # Format 1 did not record them. A run that is dated after now did not come later.
@@ -119,7 +136,7 @@ class Publisher:
             [present.get(key["video_id"]) in (None, key["run_id"], replaced.get(key["video_id"])) for key in keys]
         )
 
-    def _apply(self, tables: Tables) -> None:
+    def _apply(self, tables: Tables, *, amends: bool) -> None:
         videos = tables["videos"]
         shard_of = _shards_of(videos)
         shards = {shard: videos.filter(pc.equal(shard_of, shard)) for shard in shard_of.unique().to_pylist()}
@@ -127,10 +144,12 @@ class Publisher:
         written = set(inventory)
         with ThreadPoolExecutor(4) as pool:
             for name, schema in TABLES.items():
+                if amends and (name == "videos" or name not in tables):
+                    continue
                 rows = tables.get(name, schema.empty_table())
                 paths = [f"{name}/{shard}.parquet" for shard in shards]
                 changes = [
-                    partial(self._merged, path, path in inventory, rows, its_videos)
+                    partial(self._merged, path, path in inventory, rows, its_videos, amends)
                     for path, its_videos in zip(paths, shards.values(), strict=True)
                 ]
                 list(pool.map(self._store.update, paths, changes))
@@ -139,13 +158,13 @@ class Publisher:
             self._lake.write_inventory(written)
 
     def _merged(
-        self, path: str, existed: bool, rows: pa.Table, videos: pa.Table, present: bytes | None
+        self, path: str, existed: bool, rows: pa.Table, videos: pa.Table, amends: bool, present: bytes | None
     ) -> bytes | None:
         """A table's file with the rows of `videos` replaced, or None if nothing changes."""
         # Checked after the file was read: a newer writer has either been seen here, or makes the write conflict.
         self.check_hold()
         rows = rows.filter(pc.is_in(rows["video_id"], videos["video_id"]))
-        renewed = rows["video_id"].unique()
+        renewed = (videos if amends else rows)["video_id"].unique()
         if present is None:
             if existed:
                 raise DamageError.of(self._store.uri_of(path), "is missing")

@@ -88,9 +88,7 @@ CLIPS = _table(
         within=(0, 1),
     ),
 )
-HIGHLIGHTS = _table(
-    "highlight",
-    "rank",
+_HIGHLIGHT = (
     column("highlight_id", pa.string(), "Stable for a video, start and end."),
     _URI,
     _NAME,
@@ -102,6 +100,24 @@ HIGHLIGHTS = _table(
     _TEXT,
     _MODEL,
     _MODIFIED,
+)
+HIGHLIGHTS = _table("highlight", "rank", *_HIGHLIGHT)
+_TOPIC = column("topic", pa.string(), "The topic's name.")
+_OF_A_TOPIC = {
+    "rank": column("rank", pa.int32(), "1 is the video's best of this topic.", within=(1, None)),
+    "reasons": column("reasons", pa.list_(pa.string()), "The prompts that matched, then `speech` if one was said."),
+}
+TOPIC_HIGHLIGHTS = _table(
+    "highlight of a topic", "topic rank", _TOPIC, *(_OF_A_TOPIC.get(each.name, each) for each in _HIGHLIGHT)
+)
+VIDEO_TOPICS = _table(
+    "scored video and topic",
+    "topic",
+    _TOPIC,
+    column("score", pa.float64(), "That of the video's best clip, even where the topic is absent.", within=(0, 1)),
+    column("highlights", pa.int32(), "How many it has of the topic; 0 where that is absent.", within=(0, None)),
+    _MODEL,
+    column("topic_version", pa.string(), "A hash of the topic, its model and the highlight settings."),
 )
 SUMMARY_SEGMENTS = _table(
     "piece of an audio summary",
@@ -138,6 +154,7 @@ SHOTS = _table(
     _END,
 )
 
+TOPIC_TABLES = ("topic_highlights", "video_topics")
 # In the order of publishing: `videos` comes last, as the record of what is done.
 TABLES = {
     "clips": CLIPS,
@@ -145,5 +162,7 @@ TABLES = {
     "summary_segments": SUMMARY_SEGMENTS,
     "words": WORDS,
     "shots": SHOTS,
+    "topic_highlights": TOPIC_HIGHLIGHTS,
+    "video_topics": VIDEO_TOPICS,
     "videos": VIDEOS,
 }

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sizzle.search.hits import Matches, s_curve
 from sizzle.search.index import Index
-from sizzle.search.terms import FILLER_TERMS, terms_of
+from sizzle.search.terms import FILLER_TERMS, telling_terms, terms_of
 from sizzle.search.vectors import Floats, unit
 from sizzle.text.networks import converted_word_vectors
 from sizzle.text.vectors import PretrainedVectors
@@ -34,12 +34,17 @@ def sentence_vectors(texts: Sequence[str]) -> Floats:
     return unit(own[1:-1] + NEIGHBOUR_SHARE * (own[:-2] + own[2:]))
 
 
+def quoted_phrases(text: str) -> list[list[int]]:
+    """The terms of each part that is in double quotes."""
+    return list(filter(None, map(terms_of, _QUOTED.findall(text))))
+
+
 def match_speech(index: Index, text: str) -> Matches:
     """What `text` has in double quotes must be said, in that order."""
     values = index.sentences.similarities(_network()([text])[0]).clip(min=0)
     is_match = values >= LEAST_VALUE
     terms = terms_of(text)
-    if telling := set(terms) - FILLER_TERMS or set(terms):
+    if telling := telling_terms(text):
         saying = [_sentences_saying(index, [term]) for term in telling]
         # Rare words count for more, as in BM25.
         rarities = np.log((len(values) + 1) / (np.array(list(map(len, saying))) + 0.5))
@@ -48,7 +53,7 @@ def match_speech(index: Index, text: str) -> Matches:
             is_match[sentences] = True
         if all(map(len, saying)):
             values[_sentences_saying(index, terms) if len(terms) > 1 else saying[0]] += PHRASE_WORTH
-    for phrase in filter(None, map(terms_of, _QUOTED.findall(text))):
+    for phrase in quoted_phrases(text):
         says_phrase = np.zeros_like(is_match)
         says_phrase[_sentences_saying(index, phrase)] = True
         is_match &= says_phrase

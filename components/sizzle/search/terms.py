@@ -40,6 +40,11 @@ if in into is it its me my of on or our she should so that the their them then t
 when where which who why will with would you your"""
 
 
+def telling_terms(text: str) -> set[int]:
+    """Its terms but for words such as "the", unless it has no others."""
+    return (terms := set(terms_of(text))) - FILLER_TERMS or terms
+
+
 def terms_of(text: str) -> list[int]:
     """A 32-bit hash for each word, in order."""
     return [term for word in WORD.findall(text) for term in _terms_of_word(word)]

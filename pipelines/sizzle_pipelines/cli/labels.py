@@ -13,6 +13,7 @@ from sizzle_pipelines.cli.tables import cell, columns, paragraphs, table
 
 if TYPE_CHECKING:
     from sizzle.labels.changes import Difference
+    from sizzle.lake.lake import Lake
 
 labels = group("labels", "Add, list and remove the labels that models learn from, and undo changes to them.")
 STRETCHES_SHOWN = 4
@@ -22,38 +23,53 @@ STRETCHES_SHOWN = 4
 def add(
     call: Call, file: Annotated[Path, Argument(help="CSV, JSON Lines or Parquet: video, start_s, end_s.")]
 ) -> Outcome:
-    """Add a file of labels. It replaces the earlier ones of each video, annotator and kind that it names."""
+    """Add a file of labels. It replaces the earlier ones of each video, topic, annotator and kind that it names."""
     from sizzle.labels.reader import VideoIndex, read_labels
     from sizzle.labels.store import add_labels
 
     lake, settings = call.open()
-    new, dry_run = read_labels(file, lake.read("videos", VideoIndex.COLUMNS)), settings.sources.dry_run
+    new = read_labels(file, lake.read("videos", VideoIndex.COLUMNS), lake.record.topics)
+    dry_run = settings.sources.dry_run
     return _changed(add_labels(lake, new, f"add {file.name}", dry_run=dry_run), dry_run=dry_run)
 
 
 @command("sizzle labels list --lake lake", under=labels)
 def list_(
-    call: Call, video: Annotated[str | None, Option(help="List each label of this name or uri.")] = None
+    call: Call,
+    video: Annotated[str | None, Option(help="List each label of this name or uri.")] = None,
+    topic: Annotated[str | None, Option(help="This topic's, in place of those of highlights in general.")] = None,
 ) -> Outcome:
     """List the labelled videos."""
+    from sizzle.labels.schema import of_topic
     from sizzle.labels.store import stored_labels
     from sizzle.labels.videos import lake_labels, matching
 
     lake, _ = call.open()
+    stored, topic = stored_labels(lake), topic and _topic_of_labels(lake, topic)
     if video:
-        shown = ["kind", "start_s", "end_s", "score", "annotator"]
-        rows = stored_labels(lake).filter(matching(lake, [video])).select(shown).to_pylist()
-        return Outcome({"labels": rows}, table(rows) or "The video has no labels.")
-    found = lake_labels(lake)
+        stored = stored.filter(matching(lake, [video]))
+    by_topic = dict(sorted(Counter(stored["topic"].drop_null().to_pylist()).items()))
+    others = columns(["topic, for --topic", "labels"], by_topic.items()) if by_topic and not topic else ""
+    if video:
+        rows = stored.filter(of_topic(topic)).select(["kind", "start_s", "end_s", "score", "annotator"]).to_pylist()
+        return Outcome(
+            {"labels": rows, "topics": by_topic}, paragraphs(table(rows), others) or "The video has no labels."
+        )
+    found = lake_labels(lake, topic)
     videos = [each.overview() for each in sorted(found.videos, key=lambda each: each.row["name"])]
     splits, set_aside = Counter(each.split for each in found.videos), sorted(found.set_aside.values())
     counts = ", ".join(f"{splits[split]} {split}" for split in ("train", "validation", "test"))
     text = paragraphs(
         table(videos, "video", "split", "category", "group", "labels", "annotators"),
-        f"Videos: {counts}." if videos else "No video has labels. `sizzle labels add FILE` adds some.",
+        f"Videos: {counts}."
+        if videos
+        else ""
+        if others
+        else "No video has labels. `sizzle labels add FILE` adds some.",
+        others,
         columns(["Set aside, as the content has changed or has no features:"], zip(set_aside)) if set_aside else "",
     )
-    return Outcome({"videos": videos, "splits": splits, "set_aside": set_aside}, text)
+    return Outcome({"videos": videos, "splits": splits, "set_aside": set_aside, "topics": by_topic}, text)
 
 
 @command("sizzle labels remove --video match.mp4 --annotator sam --lake lake", "dry_run", under=labels)
@@ -64,17 +80,21 @@ def remove(
     kind: Annotated[
         Literal["highlight", "audio", "semantic", "reviewed"] | None, Option(help="Only this kind.")
     ] = None,
+    topic: Annotated[str | None, Option(help="Only this topic's; '' for highlights in general.")] = None,
     set_aside: Annotated[bool, Option("--set-aside", help="Only those of content that has changed or gone.")] = False,
     every: Annotated[bool, Option("--all", help="Every label.")] = False,
 ) -> Outcome:
     """Remove the labels that match everything given."""
+    from sizzle.labels.schema import of_topic
     from sizzle.labels.store import remove_labels
     from sizzle.labels.videos import matching
 
-    if every == bool(video or annotator is not None or kind or set_aside):
-        raise UsageError("Say which labels to remove: either --video, --annotator, --kind or --set-aside, or --all.")
+    if every == bool(video or annotator is not None or kind or topic is not None or set_aside):
+        raise UsageError("Say which labels to remove: --video, --annotator, --kind, --topic or --set-aside, or --all.")
     lake, settings = call.open()
     which, dry_run = matching(lake, video or [], annotator, kind, set_aside=set_aside), settings.sources.dry_run
+    if topic is not None:
+        which &= of_topic(topic and _topic_of_labels(lake, topic))
     return _changed(remove_labels(lake, which, dry_run=dry_run), dry_run=dry_run)
 
 
@@ -102,10 +122,21 @@ def history(call: Call) -> Outcome:
     return Outcome({"changes": changes}, table(changes) or "No change to the labels is recorded.")
 
 
+def _topic_of_labels(lake: "Lake", text: str) -> str:
+    """A topic that was removed still has its labels."""
+    from sizzle.labels.schema import folded
+    from sizzle.labels.store import stored_labels
+    from sizzle.topics.store import topic_named
+
+    names = stored_labels(lake)["topic"].unique().drop_null().to_pylist()
+    return next((name for name in names if folded(name) == folded(text)), None) or topic_named(lake, text).name
+
+
 def _changed(found: "Difference", *, dry_run: bool = False) -> Outcome:
     changes = [vars(each) | {"added": _listed(each.added), "removed": _listed(each.removed)} for each in found.changes]
+    topic = ["topic"] * any(each.topic for each in found.changes)
     text = paragraphs(
-        table(changes),
+        table(changes, "video", *topic, "annotator", "kind", "added", "removed"),
         table([vars(move) for move in found.moves]),
         f"Labels: {found.added} added, {found.removed} removed, {found.unchanged} unchanged.",
         "That was a dry run: nothing was changed." if dry_run else "",

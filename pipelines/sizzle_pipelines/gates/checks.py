@@ -137,6 +137,9 @@ def check_tables(tables: Mapping[str, pa.Table], clip_s: float, cue_spreads: Map
         rules = [*from_schema(TABLES[name]), _unique(TABLES[name].metadata[b"key"].decode().split())]
         if name == "videos":
             rules += [_not_empty(), _one_of("status", STATUSES)]
+        elif name == "video_topics":
+            rows = _with_miscounts(rows, tables.get("topic_highlights", TABLES["topic_highlights"].empty_table()))
+            rules += [between("miscount", 0, 0, "a topic has as many highlights as it counts")]
         elif len(rows):
             rows, time_rules = _with_times(rows, videos, "video_id")
             rules += time_rules
@@ -151,6 +154,12 @@ def check_tables(tables: Mapping[str, pa.Table], clip_s: float, cue_spreads: Map
             _check_scores(tables.get("clips", TABLES["clips"].empty_table()), videos, clip_s, cue_spreads)
         )
     return GateReport.of("tables", validations)
+
+
+def _with_miscounts(video_topics: pa.Table, topic_highlights: pa.Table) -> pa.Table:
+    counts = topic_highlights.group_by(key := ["video_id", "topic"]).aggregate([("rank", "count")])
+    rows = video_topics.join(counts, key)
+    return rows.append_column("miscount", pc.subtract(rows["highlights"], rows["rank_count"].fill_null(0)))
 
 
 def _check_scores(clips: pa.Table, videos: pa.Table, clip_s: float, cue_spreads: Mapping[str, float]) -> Validation:

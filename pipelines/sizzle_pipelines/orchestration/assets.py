@@ -7,15 +7,19 @@ from typing import Any
 import dagster as dg
 
 from sizzle.errors import SizzleError, UsageError
+from sizzle.labels.store import stored_labels
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import RUNS
+from sizzle.topics.store import topics_of
 from sizzle_pipelines.gates.checks import GateError
 from sizzle_pipelines.orchestration.deployment import Deployment
-from sizzle_pipelines.registry.models import LABEL_FREE, resolve
+from sizzle_pipelines.registry.families import named_family, topic_family
+from sizzle_pipelines.registry.models import resolve, untrained_name
 from sizzle_pipelines.run import job
 from sizzle_pipelines.run.record import COUNTS, recent_runs
+from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.dataset import TooFewLabelsError
-from sizzle_pipelines.training.train import train
+from sizzle_pipelines.training.train import Trained, train
 
 FEATURES, MODEL, TABLES = map(dg.AssetKey, ("features", "model", "tables"))
 GATES = {
@@ -36,7 +40,10 @@ def build_assets(deployment: Deployment) -> list[dg.AssetsDefinition]:
         specs=[
             dg.AssetSpec(FEATURES, description="Embeddings, perceptual frames and words.", kinds={"ray", "parquet"}),
             dg.AssetSpec(
-                TABLES, deps=[FEATURES, MODEL], description="Highlights and audio summaries.", kinds={"ray", "parquet"}
+                TABLES,
+                deps=[FEATURES, MODEL],
+                description="Highlights, those of topics, and audio summaries.",
+                kinds={"ray", "parquet"},
             ),
         ],
         check_specs=[GATES["features"], GATES["tables"]],
@@ -49,7 +56,11 @@ def build_assets(deployment: Deployment) -> list[dg.AssetsDefinition]:
             yield from _process(context, deployment)
 
     @dg.multi_asset(
-        specs=[dg.AssetSpec(MODEL, deps=[FEATURES], description="The champion.", kinds={"pytorch", "mlflow"})],
+        specs=[
+            dg.AssetSpec(
+                MODEL, deps=[FEATURES], description="The champion, and each topic's.", kinds={"pytorch", "mlflow"}
+            )
+        ],
         check_specs=[GATES["labels"], GATES["promotion"]],
         can_subset=True,  # A gate that did not run is then shown as skipped.
         group_name="sizzle",
@@ -123,21 +134,37 @@ def _described(lake: Lake, record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _train(context: dg.AssetExecutionContext, deployment: Deployment) -> Results:
+    """The model that the settings name, and then one for each other topic that has labels."""
     lake, settings = deployment.open(promote=True)
+    labelled, named = set(stored_labels(lake)["topic"].to_pylist()), named_family(lake, settings.target)
+    topics = [each.name for each in topics_of(lake) if each.name in labelled and topic_family(each.name) != named]
+    try:
+        metadata, first = _train_one(context, lake, settings)
+        of_topics = {
+            name: _train_one(context, lake, settings.changed(task="highlights", topic=name, category=None))
+            for name in topics
+        }
+    except GateError as error:
+        yield from _check(context, "labels", False, str(error), refused=True)
+        raise
+    yield dg.MaterializeResult(metadata=metadata | {"topics": {name: each[0] for name, each in of_topics.items()}})
+    if trained := [each for each in (first, *(each[1] for each in of_topics.values())) if each]:
+        if any(each.videos["validation"] for each in trained):  # With no labels, their gate has nothing to check.
+            yield from _check(context, "labels", True)
+        reasons = "\n\n".join(f"{each.model}: {each.reason}" for each in trained)
+        yield from _check(context, "promotion", all(each.promoted for each in trained), reasons)
+
+
+def _train_one(
+    context: dg.AssetExecutionContext, lake: Lake, settings: Settings
+) -> tuple[dict[str, Any], Trained | None]:
     metadata: dict[str, Any]
     try:
         trained = train(lake, settings)
         metadata = {"trained": trained.model, "mlflow_run_id": trained.mlflow_run_id, "videos": trained.videos}
         metadata |= trained.metrics
-    except TooFewLabelsError as error:  # Every lake starts so, which is no failure.
+    except TooFewLabelsError as error:  # Every lake and every topic starts so, which is no failure.
         context.log.warning(str(error))
         trained, metadata = None, {"not_trained": str(error)}
-    except GateError as error:
-        yield from _check(context, "labels", False, str(error), refused=True)
-        raise
-    champion = resolve(lake, settings.target.task)
-    yield dg.MaterializeResult(metadata={"champion": champion.name if champion else LABEL_FREE} | metadata)
-    if trained:
-        if trained.videos["validation"]:  # With no labels at all, their gate has nothing to check.
-            yield from _check(context, "labels", True)
-        yield from _check(context, "promotion", trained.promoted, f"{trained.model}: {trained.reason}")
+    champion = resolve(lake, family := named_family(lake, settings.target))
+    return {"champion": champion.name if champion else untrained_name(family)} | metadata, trained

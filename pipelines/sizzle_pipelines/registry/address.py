@@ -4,14 +4,12 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from sizzle.errors import SizzleError, UsageError
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.settings.training import TaskName
+from sizzle_pipelines.registry.families import plain_name
 
-TASKS: tuple[str, ...] = get_args(TaskName)  # Each has one registered model, which `Address.model_name` names.
 EMBEDDED = "mlflow/mlflow.db"  # What the lake records, so that it can be moved.
 EMBEDDED_ARTIFACTS = "mlflow/artifacts"
 VARIABLE = "MLFLOW_TRACKING_URI"
@@ -67,9 +65,9 @@ class Address:
         parts = urlsplit(self.uri)
         return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
 
-    def model_name(self, task: str, lake_id: str | None = None) -> str:
-        """The lake's id is in it, so lakes that share a server do not share a champion."""
-        return f"sizzle-{lake_id or self.lake.record.lake_id}-{task}"
+    def model_name(self, family: str, lake_id: str | None = None) -> str:
+        """A family's registered model. It has the lake's id, so lakes that share a server share no champion."""
+        return f"sizzle-{lake_id or self.lake.record.lake_id}-{plain_name(family)}"
 
     def error(self, cause: object) -> RegistryError:
         text = str(cause).replace(self.uri, self.shown)

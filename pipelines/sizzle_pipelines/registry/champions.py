@@ -8,9 +8,10 @@ from mlflow import MlflowClient
 
 from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.registry.address import TASKS, Address, recorded_address
+from sizzle_pipelines.registry.address import Address, recorded_address
 from sizzle_pipelines.registry.catalogue import read_catalogue
-from sizzle_pipelines.registry.connection import OWNER_TAG, mlflow_client
+from sizzle_pipelines.registry.connection import OWNER_TAG, add_family, mlflow_client
+from sizzle_pipelines.registry.families import families_of, task_of_family, topic_of
 from sizzle_pipelines.registry.models import CHAMPION
 
 HISTORY_TAG = "sizzle.champions"
@@ -18,27 +19,30 @@ HISTORY_LENGTH = 200
 
 
 @contextmanager
-def open_for_writing(address: Address, task: str) -> Iterator[MlflowClient]:
+def open_for_writing(address: Address, family: str) -> Iterator[MlflowClient]:
     """A copy of a lake has its id. It may read the original's models, but must not change them unawares."""
-    owner = read_catalogue(address, task).tags.get(OWNER_TAG)
+    owner = read_catalogue(address, task_of_family(family)).tags.get(OWNER_TAG)
     if not address.is_embedded and owner != address.lake.uri:
         raise UsageError(
             f"This lake's models in {address.shown} belong to the lake at {owner}. If it has moved here, run "
             "`sizzle models connect`. If this is a copy, run `sizzle models connect --fresh` to give it its own."
         )
     with mlflow_client(address) as client:
+        if topic_of(family):
+            add_family(client, address.model_name(family), family)
         yield client
-    for each in TASKS if address.sqlite_file else ():  # Refresh the cache, so that the next run need not load MLflow.
+    # Refresh the cache, so that the next run need not load MLflow.
+    for each in families_of(address.lake) if address.sqlite_file else ():
         read_catalogue(address, each)
 
 
 @contextmanager
-def champions(lake: Lake, task: str) -> Iterator[list[int | None]]:
+def champions(lake: Lake, family: str) -> Iterator[list[int | None]]:
     """The champions so far, oldest first; None is the label-free scorer. The last after the block is the champion."""
     if not (address := recorded_address(lake)):
         raise UsageError("This lake has no models yet. `sizzle train` makes one.")
-    with open_for_writing(address, task) as client:
-        catalogue, name = read_catalogue(address, task), address.model_name(task)
+    with open_for_writing(address, family) as client:
+        catalogue, name = read_catalogue(address, family), address.model_name(family)
         stored = json.loads(catalogue.tags.get(HISTORY_TAG, "[null]"))
         before = [number for number in stored if number is None or number in catalogue.versions]
         if before[-1:] != [present := catalogue.aliases.get(CHAMPION)]:  # It was moved in MLflow, or a command killed.

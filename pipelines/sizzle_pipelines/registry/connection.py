@@ -11,8 +11,9 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from sizzle_pipelines.registry.address import TASKS, Address
+from sizzle_pipelines.registry.address import Address
 from sizzle_pipelines.registry.database import prepare_database
+from sizzle_pipelines.settings.training import TASKS
 
 OWNER_TAG = "sizzle.lake"
 _DEFAULTS = {
@@ -44,6 +45,15 @@ def mlflow_client(address: Address, *, create: bool = False) -> Iterator[MlflowC
         raise address.error(error) from None
 
 
+def add_family(client: MlflowClient, name: str, family: str) -> None:
+    """Make its registered model, unless that exists."""
+    try:
+        client.create_registered_model(name, description=f"Sizzle's {family} model.")
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+
+
 def connect(address: Address, *, fresh: bool = False) -> None:
     """Record `address` as the lake's registry, and the lake as the owner of its models there.
 
@@ -53,11 +63,6 @@ def connect(address: Address, *, fresh: bool = False) -> None:
     lake_id = uuid.uuid4().hex[:12] if fresh else lake.record.lake_id
     with mlflow_client(address, create=True) as client:
         for task in TASKS:
-            name = address.model_name(task, lake_id)
-            try:
-                client.create_registered_model(name, description=f"Sizzle's {task} model.")
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                    raise
+            add_family(client, name := address.model_name(task, lake_id), task)
             client.set_registered_model_tag(name, OWNER_TAG, lake.uri)
     lake.update_record(registry=address.recorded, lake_id=lake_id)

@@ -24,6 +24,7 @@ from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, addre
 from sizzle_pipelines.registry.catalogue import Version
 from sizzle_pipelines.registry.champions import open_for_writing
 from sizzle_pipelines.registry.connection import connect
+from sizzle_pipelines.registry.families import task_of_family
 from sizzle_pipelines.registry.models import (
     CHECKSUMS_TAG,
     FILES,
@@ -68,7 +69,7 @@ class Run:
 @dataclass(frozen=True)
 class Experiment:
     address: Address
-    task: str
+    family: str
     client: MlflowClient
     experiment_id: str
 
@@ -86,27 +87,28 @@ class Experiment:
 
     def register(self, run: Run, files: Path, inputs: Tensors, outputs: Tensors, tags: dict[str, Any]) -> ResolvedModel:
         """Log the folder `files` as an MLflow model, and only then make it the next version."""
+        task = task_of_family(self.family)
         # MLflow advises on inferring a signature, whatever the warning filters say.
         with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(record=True):
             pyfunc.save_model(
                 Path(scratch, "model"),
                 python_model=str(Path(__file__).with_name("mlflow_model.py")),
                 artifacts={FILES: str(files)},
-                model_config={"task": self.task},
+                model_config={"task": task},
                 signature=ModelSignature(_schema(inputs), _schema(outputs)),
-                pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS[self.task]],
+                pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS[task]],
             )
             self.client.log_artifacts(run.run_id, scratch)
-        spaces = spaces_for(self.task, self.address.lake.spaces)
+        spaces = spaces_for(self.family, self.address.lake.spaces)
         tags = {key: value for key, value in tags.items() if value}
         tags |= {SPACES_TAG: json.dumps(spaces), CHECKSUMS_TAG: json.dumps(checksums(files))}
         source = f"{self.client.get_run(run.run_id).info.artifact_uri}/model"
-        made = self.client.create_model_version(self.address.model_name(self.task), source, run.run_id, tags)
-        return ResolvedModel(self.address, self.task, Version.of(made))
+        made = self.client.create_model_version(self.address.model_name(self.family), source, run.run_id, tags)
+        return ResolvedModel(self.address, self.family, Version.of(made))
 
 
 @contextmanager
-def open_experiment(lake: Lake, task: str) -> Iterator[Experiment]:
+def open_experiment(lake: Lake, family: str) -> Iterator[Experiment]:
     """The first call gives the lake its registry."""
     address = address_for_training(lake)
     if not lake.record.registry:
@@ -116,7 +118,7 @@ def open_experiment(lake: Lake, task: str) -> Iterator[Experiment]:
     artifacts = lake.store.uri_of(EMBEDDED_ARTIFACTS)
     if lake.store.is_local:
         artifacts = Path(artifacts).as_uri()  # MLflow would decode any `%` in a bare path.
-    with open_for_writing(address, task) as client:
+    with open_for_writing(address, family) as client:
         try:  # A server has a place of its own for artifacts.
             experiment_id = client.create_experiment(name, None if address.is_server else artifacts)
         except MlflowException:
@@ -125,7 +127,7 @@ def open_experiment(lake: Lake, task: str) -> Iterator[Experiment]:
             if experiment.lifecycle_stage == "deleted":
                 client.restore_experiment(experiment.experiment_id)
             experiment_id = experiment.experiment_id
-        yield Experiment(address, task, client, experiment_id)
+        yield Experiment(address, family, client, experiment_id)
 
 
 def _schema(tensors: Tensors) -> Schema:

@@ -20,7 +20,8 @@ from sizzle.lake.mending import with_damaged_features, with_lost_media
 from sizzle.lake.publishing import Publisher
 from sizzle.search.stamp import index_is_current
 from sizzle.timeline import Grid
-from sizzle_pipelines.run.plan import KnownVideos, Plan, plan_reading, plan_scoring
+from sizzle.topics.rows import drop_removed_topics
+from sizzle_pipelines.run.plan import KnownVideos, Plan, plan_reading, plan_scoring, plan_topics
 from sizzle_pipelines.run.progress import with_progress
 from sizzle_pipelines.run.publish import Batches
 from sizzle_pipelines.run.record import RunRecord
@@ -61,7 +62,8 @@ def discover_and_plan(lake: Lake, settings: Settings, record: RunRecord) -> Plan
             plan_scoring(
                 plan, current, with_lost_media(lake, reels=settings.reel.reels, look_inside=mend) if looks else ()
             )
-            record.models = {"highlights": plan.versions.model_name, "saliency": plan.versions.summary_model_name}
+            plan_topics(plan, lake, current)
+            record.models = plan.versions.model_names
     record.skipped, record.remaining = (
         plan.skipped,
         len(plan.to_read) + len(plan.to_score) + len(plan.to_defer) + plan.behind,
@@ -91,6 +93,7 @@ def process_and_publish(lake: Lake, publisher: Publisher, plan: Plan, record: Ru
             batches.take(with_progress(events, len(videos)))
     batches.gate_and_publish()
     batches.prune()
+    drop_removed_topics(lake, publisher)
     if not index_is_current(lake):
         from sizzle.search.updating import update_index
 

@@ -14,7 +14,9 @@ from sizzle.ingest.discovery import Listing, SourceFile, ToRead
 from sizzle.ingest.legacy_content import LegacyContent
 from sizzle.lake.ids import is_legacy_id
 from sizzle.lake.kinds import Spaces
+from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import USABLE_STATUSES, Row
+from sizzle.topics.rows import with_current_topics
 from sizzle_pipelines.run.state import Setback, Stored
 from sizzle_pipelines.run.versions import Versions
 from sizzle_pipelines.settings.run import SourceSettings
@@ -140,6 +142,18 @@ def plan_scoring(plan: Plan, listed: Collection[str] | None, lost_media: Collect
     ):
         log.warning("%d videos have only other features. `sizzle run` on their sources makes these.", behind)
         plan.behind = behind
+
+
+def plan_topics(plan: Plan, lake: Lake, listed: Collection[str] | None) -> None:
+    """Add the scored videos whose topics alone are out of date. A run takes them all, whichever sources it lists."""
+    if not (wanted := {each.topic.name: each.version for each in plan.versions.topics}):
+        return
+    others: list[ToRead | Stored] = [*plan.to_read, *plan.to_score, *(task for task, _ in plan.to_defer)]
+    settled = with_current_topics(lake, wanted).union(plan.to_prune, (each.video_id for each in others))
+    is_due = pc.field("model").is_valid() & ~pc.field("video_id").isin(pa.array(list(settled), pa.string()))
+    due = plan.known.in_spaces(plan.versions.spaces).filter(is_due).sort_by([("source_modified_at", "descending")])
+    plan.to_score += [Stored(row, topics_only=True) for row in due.to_pylist()]
+    plan.skipped -= sum(listed is None or video_id in listed for video_id in due["video_id"].to_pylist())
 
 
 def is_selected(name: str, settings: SourceSettings) -> bool:

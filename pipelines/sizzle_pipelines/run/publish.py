@@ -18,7 +18,7 @@ from sizzle.lake.kinds import KINDS
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import FEATURES, reel_path
 from sizzle.lake.publishing import Publisher
-from sizzle.lake.schemas import TABLES, VIDEOS, Row
+from sizzle.lake.schemas import TABLES, TOPIC_TABLES, VIDEOS, Row
 from sizzle_pipelines.run.plan import Plan
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.state import (
@@ -47,6 +47,7 @@ class Batches:
     def __init__(self, lake: Lake, publisher: Publisher, plan: Plan, record: RunRecord) -> None:
         self._lake, self._publisher, self._plan, self._record = lake, publisher, plan, record
         self._tasks = {task.video_id: task for task in [*plan.to_read, *(task for task, _ in plan.to_defer)]}
+        self._topics_only = {video.video_id for video in plan.to_score if video.topics_only}
         self._settled: set[str] = set()  # Videos that are done with until their file changes, or were renamed.
         self._waiting: list[Outcome] = []
         self._waiting_rows, self._published_at = 0, time.monotonic()
@@ -83,9 +84,11 @@ class Batches:
         outcomes, self._waiting, self._waiting_rows = self._waiting, [], 0
         if outcomes:
             with self._record.timing("gates"):
-                outcomes = self._gate(outcomes)
+                whole = self._gate([each for each in outcomes if each.video_id not in self._topics_only])
+                of_topics = self._gate_topics([each for each in outcomes if each.video_id in self._topics_only])
             with self._record.timing("publish"):
-                self._publish(outcomes)
+                self._publish(whole)
+                self._publish_topics(of_topics)
             self._record.save(self._lake.store)
             self._published_at = time.monotonic()
 
@@ -129,6 +132,14 @@ class Batches:
             outcomes = self._after(check_tables(tables, self._plan.versions.spaces.clip_s, spreads), outcomes)
         return outcomes
 
+    def _gate_topics(self, outcomes: list[Outcome]) -> list[Outcome]:
+        if finished := _finished(outcomes):
+            from sizzle_pipelines.gates.checks import check_tables
+
+            tables = _tables([each.row for each in finished], finished)
+            outcomes = self._after(check_tables(tables, self._plan.versions.spaces.clip_s, {}), outcomes)
+        return outcomes
+
     def _after(self, report: "GateReport", outcomes: list[Outcome]) -> list[Outcome]:
         self._record.gates[report.gate] = self._record.gates.get(report.gate, True) and report.passed
         report.enforce(self._lake.store, self._publisher.run_id)
@@ -153,6 +164,16 @@ class Batches:
         self._settled.update(settled, renamed)
         for outcome, row in zip(outcomes, rows, strict=True):
             self._record.count(row, outcome if isinstance(outcome, Setback) else None)
+
+    def _publish_topics(self, outcomes: list[Outcome]) -> None:
+        """Only the topic tables change. A setback leaves the earlier rows, so the next run tries again."""
+        if finished := _finished(outcomes):
+            none = {name: TABLES[name].empty_table() for name in TOPIC_TABLES}
+            self._publisher.amend(none | _tables([each.row for each in finished], finished))
+        for outcome in outcomes:
+            # A video that was found under a new name meanwhile has lost its features, which is no failure.
+            setback = outcome if isinstance(outcome, Setback) and outcome.video_id not in self._settled else None
+            self._record.count(self._plan.known.brief[outcome.video_id], setback)
 
     def _history(self, outcome: Outcome) -> History:
         known, task = self._plan.known, self._tasks.get(outcome.video_id)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -18,7 +18,7 @@ from sizzle.ingest.assembly import assemble, fingerprint_of
 from sizzle.ingest.discovery import ToRead
 from sizzle.ingest.probing import Probed, compared_with_lake, open_file
 from sizzle.ingest.rendering import Renderer
-from sizzle.ingest.rows import scored_tables
+from sizzle.ingest.rows import scored_tables, topic_tables
 from sizzle.ingest.vitals import are_plausible, feature_vitals
 from sizzle.lake.features import FeatureStore, VideoFeatures
 from sizzle.lake.kinds import Kind
@@ -30,6 +30,8 @@ from sizzle.media.windows import Span, Window
 from sizzle.scoring import Moments, Scorer
 from sizzle.summary.settings import SummarySettings
 from sizzle.timeline import Grid
+from sizzle.topics.finding import TopicScorer, find_topics
+from sizzle.topics.prompt_scorer import KINDS_READ
 from sizzle_pipelines.cluster.shipping import Shipment
 from sizzle_pipelines.run.attempts import VideoError, attempt
 from sizzle_pipelines.run.state import Finished, Setback, Stored, WindowDone
@@ -48,6 +50,9 @@ class Scoring:
     models: Sequence[Shipment | None]  # The highlight model and the saliency model, where they are trained ones.
     renders: bool = True  # Whether summaries are written and the tables' rows made.
     reels: bool = False
+    topics: Sequence[TopicScorer] = ()
+    topic_models: Sequence[Shipment | None] = ()  # Each topic's champion, where it has one.
+    word_vectors: Shipment | None = None  # For topics that are looked for in speech.
 
 
 @dataclass(frozen=True)
@@ -115,6 +120,8 @@ class Stages:
         """Assemble a video's features, or read the stored ones, and score them."""
         try:
             with self._attempt(video.video_id, "score") as on_progress:
+                if isinstance(video, Stored) and video.topics_only:
+                    return self._finish_topics(video.row, on_progress)
                 if isinstance(video, Stored):
                     row, features = video.row, self.features.read(video.row)
                 else:
@@ -132,9 +139,18 @@ class Stages:
                     return Finished(video.video_id, row, vitals, {}, None)
                 row, moments = row | self.scoring.names | {"run_id": self.run_id}, self._scorer.score(features)
                 tables = self._render(video, row, features, moments, on_progress) if self.scoring.renders else {}
-                return Finished(video.video_id, row, vitals, tables, moments)
+                topics = find_topics(self._topic_scorers, features, self.scoring.highlights, on_progress)
+                return Finished(video.video_id, row, vitals, tables | topic_tables(row, topics), moments, topics)
         except Exception as error:
             return _setback(video.video_id, error)
+
+    def _finish_topics(self, row: Row, on_progress: OnProgress) -> Finished:
+        """Prompts need only a small part of the features. The rest is read where a topic is present."""
+        assert self.scoring
+        whole = cache(lambda: self.features.read(row))
+        features = whole() if any(self.scoring.topic_models) else self.features.read(row, KINDS_READ)
+        topics = find_topics(self._topic_scorers, features, self.scoring.highlights, on_progress, whole)
+        return Finished(row["video_id"], row, [], topic_tables(row, topics), None, topics)
 
     def _render(
         self, video: Probed | Stored, row: Row, features: VideoFeatures, moments: Moments, on_progress: OnProgress
@@ -189,12 +205,29 @@ class Stages:
         scoring = self.scoring
         assert scoring
         folders = (model.unpack() if model else None for model in scoring.models)
-        try:
+        with _loading(scoring.names["model"]):
             return Scorer(scoring.label_free, scoring.highlights, scoring.summaries).with_models(*folders)
-        except SizzleError:
-            raise
-        except Exception as error:  # It would otherwise be taken for a fault of each video in turn.
-            raise SizzleError(f"The model {scoring.names['model']} cannot be loaded: {error!r:.300}.") from error
+
+    @cached_property
+    def _topic_scorers(self) -> list[TopicScorer]:
+        assert self.scoring
+        if self.scoring.word_vectors:
+            self.scoring.word_vectors.unpack()
+        scorers = []
+        for scorer, model in zip(self.scoring.topics, self.scoring.topic_models, strict=True):
+            with _loading(scorer.model_name):
+                scorers.append(scorer.with_model(model.unpack() if model else None))
+        return scorers
+
+
+@contextmanager
+def _loading(model: str) -> Iterator[None]:
+    try:
+        yield
+    except SizzleError:
+        raise
+    except Exception as error:  # It would otherwise be taken for a fault of each video in turn.
+        raise SizzleError(f"The model {model} cannot be loaded: {error!r:.300}.") from error
 
 
 @contextmanager

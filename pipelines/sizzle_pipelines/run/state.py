@@ -1,5 +1,6 @@
 """What can become of a video in a run, and the row of `videos` that follows from it. All of this is pure."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal
@@ -12,6 +13,7 @@ from sizzle.lake.schemas import USABLE_STATUSES, VIDEOS, Row
 
 if TYPE_CHECKING:
     from sizzle.scoring import Moments
+    from sizzle.topics.finding import TopicMoments
 
 # Only `bad_file` is the file's own fault. After any other, the next run tries the file again.
 Cause = Literal["bad_file", "temporary", "store_outage", "deferred"]
@@ -22,6 +24,7 @@ class Stored:
     """A video whose features are in the lake, and whose rows are to be made again."""
 
     row: Row
+    topics_only: bool = False  # Then its row of `videos`, and all its rows but those of topics, stay as they are.
 
     @property
     def video_id(self) -> str:
@@ -45,6 +48,7 @@ class Finished:
     vitals: list[Row]  # For the features gate.
     tables: dict[str, pa.Table]
     moments: "Moments | None"
+    topics: Sequence["TopicMoments"] = ()
 
 
 @dataclass(frozen=True)

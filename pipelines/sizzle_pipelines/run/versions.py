@@ -1,16 +1,20 @@
 """What a run wants the rows of a video to have been made with."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
 
 from sizzle.cache import digest
 from sizzle.encoders.catalog import encoder_named
 from sizzle.errors import UsageError
+from sizzle.highlights.settings import HighlightSettings
 from sizzle.lake.kinds import Spaces
 from sizzle.lake.lake import Lake
 from sizzle.lake.storage import Entry
 from sizzle.makers import Method
+from sizzle.topics.store import check_encoder, topics_of
+from sizzle.topics.topic import Topic
+from sizzle_pipelines.registry.families import topic_family
 from sizzle_pipelines.registry.models import LABEL_FREE, ResolvedModel, resolve
 from sizzle_pipelines.settings.groups import EXTRACTION, SCORING, Settings
 from sizzle_pipelines.settings.remembered import remembered_values
@@ -18,6 +22,28 @@ from sizzle_pipelines.settings.unused import warn_of_unused_in_run
 
 LABEL_FREE_VERSION = 2  # Raise it with anything that changes label-free scores or summaries,
 CUTTING_VERSION = 2  # and this with anything that changes how scores become highlights and summaries.
+PROMPTS_VERSION = 1  # Raise it with anything that changes how a topic's prompts score clips.
+
+
+@dataclass(frozen=True)
+class WantedTopic:
+    topic: Topic
+    visual_encoder: str
+    settings: HighlightSettings
+    model: ResolvedModel | None
+
+    @property
+    def model_name(self) -> str:
+        """Scores compare only where the encoder and the prompts are the same, so those are in the name."""
+        prompts = digest(self.topic.prompts, self.topic.not_prompts, self.topic.within, length=6)
+        return self.model.name if self.model else f"prompts/{PROMPTS_VERSION}-{self.visual_encoder}-{prompts}"
+
+    @property
+    def version(self) -> str:
+        """No two topics share one."""
+        cutting = self.settings.model_dump(exclude={"prompts", "highlight_share", "min_highlight_score"})
+        model = self.model.key if self.model else None
+        return digest(astuple(self.topic), self.visual_encoder, model, cutting, PROMPTS_VERSION, CUTTING_VERSION)
 
 
 @dataclass(frozen=True)
@@ -26,6 +52,7 @@ class Versions:
     spaces: Spaces
     model: ResolvedModel | None = None
     saliency_model: ResolvedModel | None = None
+    topics: tuple[WantedTopic, ...] = ()
 
     @property
     def method(self) -> Method:
@@ -51,6 +78,12 @@ class Versions:
     @property
     def summary_model_name(self) -> str:
         return self.saliency_model.name if self.saliency_model else f"{LABEL_FREE}/{LABEL_FREE_VERSION}"
+
+    @property
+    def model_names(self) -> dict[str, str]:
+        """By family."""
+        topics = {topic_family(each.topic.name): each.model_name for each in self.topics}
+        return {"highlights": self.model_name, "saliency": self.summary_model_name} | topics
 
     @cached_property
     def scoring(self) -> str:
@@ -78,6 +111,14 @@ def check_prompts(settings: Settings) -> None:
         raise UsageError("Prompts need a visual encoder that reads text. Remove them, or use --visual-encoder siglip2.")
 
 
+def wanted_topics(lake: Lake, settings: Settings) -> tuple[WantedTopic, ...]:
+    encoder = settings.features.visual_encoder
+    return tuple(
+        WantedTopic(topic, encoder, settings.highlights, resolve(lake, topic_family(topic.name)))
+        for topic in topics_of(lake)
+    )
+
+
 def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
     """Resolves the models, and refuses one that was trained on other features."""
     spaces = lake.spaces if command == "score" else method_of(settings).spaces
@@ -92,7 +133,10 @@ def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
         resolve(lake, "highlights", settings.models.model),
         resolve(lake, "saliency", settings.models.saliency_model),
     ]
-    for model in filter(None, models):
+    topics = wanted_topics(lake, settings)
+    for each in topics:
+        check_encoder(each.topic, each.visual_encoder)
+    for model in filter(None, [*models, *(each.model for each in topics)]):
         model.check_spaces(spaces)
     warn_of_unused_in_run(settings, command, models[0].name if models[0] else None)
-    return Versions(settings, spaces, *models)
+    return Versions(settings, spaces, models[0], models[1], topics)

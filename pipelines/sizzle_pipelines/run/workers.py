@@ -5,11 +5,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from sizzle.highlights.label_free import label_free_scorer
 from sizzle.lake.features import FeatureStore
 from sizzle.lake.layout import RECORD
 from sizzle.lake.storage import Store
+from sizzle.text.networks import converted_word_vectors
+from sizzle.topics.finding import TopicScorer
+from sizzle.topics.prompt_scorer import prompt_scorer
 from sizzle_pipelines.cluster.session import cluster_address, ray_log_folder, ray_session
 from sizzle_pipelines.cluster.shipping import Shipment
 from sizzle_pipelines.run.executor import Executor, InProcess
@@ -28,17 +32,36 @@ def stages_for(store: Store, versions: Versions, run_id: str, *, decodes: bool, 
     if decodes:
         versions.method.fetch_weights()
     if scores:
+        hears = any(each.topic.is_in_speech for each in versions.topics)
         scoring = Scoring(
             label_free_scorer(settings.features, settings.highlights),
             settings.highlights,
             settings.summaries,
             {"model": versions.model_name, "summary_model": versions.summary_model_name},
-            [Shipment.of(folder, to_other_nodes=False) if folder else None for folder in versions.model_folders()],
+            list(map(_shipment, versions.model_folders())),
             reels=settings.reel.reels,
+            topics=[
+                TopicScorer(each.topic, prompt_scorer(each.topic, each.visual_encoder), each.model_name, each.version)
+                for each in versions.topics
+            ],
+            topic_models=[_shipment(each.model.folder if each.model else None) for each in versions.topics],
+            word_vectors=_shipment(converted_word_vectors() if hears else None),
         )
     return Stages(
         run_id, FeatureStore(store, versions.spaces), versions.method, scoring, settings.storage.storage_patience
     )
+
+
+def _shipment(folder: Path | None) -> Shipment | None:
+    return Shipment.of(folder, to_other_nodes=False) if folder else None
+
+
+def _for_other_nodes(scoring: Scoring) -> Scoring:
+    def sent(shipment: Shipment | None) -> Shipment | None:
+        return shipment and Shipment.of(shipment.unpack(), to_other_nodes=True)
+
+    models, topic_models = (list(map(sent, each)) for each in (scoring.models, scoring.topic_models))
+    return replace(scoring, models=models, topic_models=topic_models, word_vectors=sent(scoring.word_vectors))
 
 
 def with_networks(stages: Stages, device: str = "cpu", *, to_other_nodes: bool = False) -> Stages:
@@ -53,9 +76,8 @@ def needs_ray(plan: Plan) -> bool:
         plan.versions.settings,
         sum(each.row["duration_s"] + VIDEO_OVERHEAD_S for each in plan.to_score),
     )
-    return bool(
-        plan.to_read or cluster_address(settings.cluster) or settings.reel.reels or stored_s > IN_PROCESS_MEDIA_S
-    )
+    renders = settings.reel.reels and not all(each.topics_only for each in plan.to_score)
+    return bool(plan.to_read or cluster_address(settings.cluster) or renders or stored_s > IN_PROCESS_MEDIA_S)
 
 
 @contextmanager
@@ -75,8 +97,7 @@ def open_executor(stages: Stages, plan: Plan, record: RunRecord) -> Iterator[Exe
             one_of_each = {task.file.store.uri: (task.file.store, task.file.name) for task in plan.to_read}
             resources.check_nodes_see([(stages.features.store, RECORD), *one_of_each.values()])
             if stages.scoring:
-                models = [each and Shipment.of(each.unpack(), to_other_nodes=True) for each in stages.scoring.models]
-                stages = replace(stages, scoring=replace(stages.scoring, models=models))
+                stages = replace(stages, scoring=_for_other_nodes(stages.scoring))
         if plan.to_read:
             with record.timing("prepare"):
                 stages = with_networks(stages, resources.encoding_device(), to_other_nodes=to_other_nodes)

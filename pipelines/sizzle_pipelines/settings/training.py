@@ -7,16 +7,28 @@ from pydantic import Field, model_validator
 from sizzle.options import Options
 
 TaskName = Literal["highlights", "saliency"]
+TASKS: tuple[str, ...] = get_args(TaskName)
+TOPICS = "topics"  # How the names of topics' models begin, as in `topics/dunks/3`.
 SALIENCY_KEYS = ("saliency_neighbours", "summary_text_weight", "summary_median_s")  # What a saliency model keeps.
 
 
 class TaskSettings(Options):
     task: TaskName = Field("highlights", description="The highlight network, or the classifier behind audio summaries.")
+    topic: str | None = Field(None, description="Use this topic's labels, models and champion.")
+
+    @model_validator(mode="after")
+    def _topics_are_of_highlights(self) -> Self:
+        if self.topic is not None and self.task != "highlights":
+            raise ValueError("a topic has only highlight models, so leave out either topic or task")
+        return self
 
 
 def task_named_by(ref: str | None) -> dict[str, Any]:
-    """The setting that a model's reference implies, as `saliency/2` does."""
-    return {"task": task} if (task := (ref or "").partition("/")[0]) in get_args(TaskName) else {}
+    """The setting that a model's reference implies, as `saliency/2` and `topics/dunks/3` do."""
+    first, _, rest = (ref or "").partition("/")
+    if first == TOPICS and "/" in rest:
+        return {"topic": rest.rpartition("/")[0]}
+    return {"task": first} if first in TASKS else {}
 
 
 class FitSettings(Options):

@@ -66,9 +66,11 @@ class Splits:
             )
 
 
-def labelled_splits(lake: Lake, takes: Callable[[LabelledVideo], bool], category: str | None = None) -> Splits:
-    """The labelled videos that `takes` accepts."""
-    found = lake_labels(lake)
+def labelled_splits(
+    lake: Lake, takes: Callable[[LabelledVideo], bool], category: str | None = None, topic: str | None = None
+) -> Splits:
+    """The videos that have labels of `topic`, or of highlights in general, and that `takes` accepts."""
+    found = lake_labels(lake, topic)
     if found.set_aside:
         names = sorted(found.set_aside.values())
         log.warning(
@@ -83,9 +85,9 @@ def labelled_splits(lake: Lake, takes: Callable[[LabelledVideo], bool], category
     return Splits(*([video for video in videos if video.split == split] for split in SPLITS))
 
 
-def without_training_labels(lake: Lake, splits: Splits, category: str | None) -> Splits:
+def without_training_labels(lake: Lake, splits: Splits, category: str | None, topic: str | None) -> Splits:
     """For a recipe that needs no labels: every video that is not held out is trained on, and none shows its labels."""
-    labelled = {video.content_id: video for video in _with_validation(lake_labels(lake).videos)}
+    labelled = {video.content_id: video for video in _with_validation(lake_labels(lake, topic).videos)}
     none = LABELS.empty_table()
     videos = [labelled.get(key) or LabelledVideo(row, none) for key, row in sorted(distinct_videos(lake).items())]
     train = [replace(v, labels=none) for v in videos if v.split == "train" and category in (None, v.category)]

@@ -25,17 +25,17 @@ class Evaluated:
 def evaluate(lake: Lake, settings: Settings, ref: str | None = None, split: str = "test") -> Evaluated:
     """With no `ref`, the champion is judged or, if there is none, the newest model."""
     task = task_of(lake, settings)
-    model = resolve(lake, task.name, ref)
+    model = resolve(lake, task.family, ref)
     if not ref and not model:
         try:
-            model = resolve(lake, task.name, "latest")
+            model = resolve(lake, task.family, "latest")
         except UsageError:
-            log.info("The lake has no %s model, so only the baseline is judged.", task.name)
+            log.info("The lake has no %s model, so only the baseline is judged.", task.family)
     seen: set[str] = set()
     if model:
         model.check_spaces(lake.spaces)
         seen = model.seen("trained_on") | (model.seen("chosen_on") if split == "test" else set())
-    splits = labelled_splits(lake, task.takes, model.version.tags.get(CATEGORY_TAG) if model else None)
+    splits = labelled_splits(lake, task.takes, model.version.tags.get(CATEGORY_TAG) if model else None, task.topic)
     videos = splits.unseen(split, seen)
     if model and (left_out := splits.counts[split] - len(videos)):
         log.warning("%d %s videos are left out: %s was trained or chosen on them.", left_out, split, model.name)

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from sizzle.highlights.label_free import LabelFreeScorer
+from sizzle.highlights.label_free import Prior
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.features import FeatureStore
 from sizzle.lake.kinds import KINDS
@@ -28,10 +28,10 @@ class Feed:
     features: FeatureStore
     videos: Sequence[LabelledVideo]  # The training videos, then the validation videos.
     n_train: int
-    make_label_free: Callable[[], LabelFreeScorer]  # It may load weights, so it is called only for unlabelled videos.
+    make_label_free: Callable[[], Prior]  # It may load weights, so it is called only for unlabelled videos.
 
     @cached_property
-    def _label_free(self) -> LabelFreeScorer:
+    def _label_free(self) -> Prior:
         return self.make_label_free()
 
     def arrays(self, position: int) -> Arrays:

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from sizzle.errors import UsageError
-from sizzle.highlights.label_free import LabelFreeScorer
+from sizzle.highlights.label_free import Prior
 from sizzle.highlights.model import HighlightModel
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle.highlights.ridge import Ridge
@@ -20,7 +20,8 @@ from sizzle.lake.features import VideoFeatures
 from sizzle.lake.kinds import KINDS, Kind
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.cluster.session import cluster_address, ray_session
-from sizzle_pipelines.registry.models import LABEL_FREE, spaces_for
+from sizzle_pipelines.registry.families import topic_family
+from sizzle_pipelines.registry.models import spaces_for, untrained_name
 from sizzle_pipelines.settings.run import ClusterSettings
 from sizzle_pipelines.settings.training import FitSettings
 from sizzle_pipelines.training.dataset import Splits
@@ -46,11 +47,13 @@ class HighlightTask:
         learning: RecipeSettings,
         fit: FitSettings,
         cluster: ClusterSettings,
-        make_label_free: Callable[[], LabelFreeScorer],
+        make_label_free: Callable[[], Prior],
+        topic: str | None = None,
     ) -> None:
         self._lake, self.settings, self._fit, self._cluster = lake, learning, fit, cluster
         self._make_label_free, self._clip_s = make_label_free, lake.spaces.clip_s
-        self.baseline = "ridge regression" if lake.record.imported else LABEL_FREE
+        self.topic, self.family = topic, topic_family(topic) if topic else self.name
+        self.baseline = "ridge regression" if lake.record.imported else untrained_name(self.family)
         self.needs_labels = (recipe := learning.resolved_recipe()).needs_labels
         values = recipe.model_dump(mode="json", exclude={"name"})
         self.parameters = {"recipe": recipe.name, **values, "workers": fit.workers}

@@ -27,6 +27,8 @@ from sizzle_pipelines.training.task import Fitted, OnEpoch
 
 class SaliencyTask:
     name, metric, metric_label, baseline, needs_labels = "saliency", "auc_both", "AUC", LABEL_FREE, True
+    family = name
+    topic: str | None = None
 
     def __init__(self, lake: Lake, summaries: SummarySettings) -> None:
         if not lake.spaces.perceptual:

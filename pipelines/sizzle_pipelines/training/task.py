@@ -22,6 +22,8 @@ class Fitted:
 
 class Task(Protocol):
     name: str
+    topic: str | None  # Whose labels it learns from. None stands for highlights in general.
+    family: str  # In the registry.
     metric: str  # What models are chosen by; higher is better.
     metric_label: str
     baseline: str  # What a model must beat where there is no champion.

@@ -4,6 +4,8 @@ from functools import partial
 
 from sizzle.highlights.label_free import label_free_scorer
 from sizzle.lake.lake import Lake
+from sizzle.topics.prompt_scorer import prompt_scorer
+from sizzle.topics.store import topic_named
 from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.task import Task
 
@@ -16,5 +18,9 @@ def task_of(lake: Lake, settings: Settings) -> Task:
         return SaliencyTask(lake, settings.summaries)
     from sizzle_pipelines.training.highlight_task import HighlightTask
 
-    make_label_free = partial(label_free_scorer, settings.features, settings.highlights)
-    return HighlightTask(lake, settings.learning, settings.fit, settings.cluster, make_label_free)
+    if settings.target.topic is None:
+        make_label_free = partial(label_free_scorer, settings.features, settings.highlights)
+        return HighlightTask(lake, settings.learning, settings.fit, settings.cluster, make_label_free)
+    topic = topic_named(lake, settings.target.topic)
+    make_prompt_scorer = partial(prompt_scorer, topic, settings.features.visual_encoder)
+    return HighlightTask(lake, settings.learning, settings.fit, settings.cluster, make_prompt_scorer, topic.name)

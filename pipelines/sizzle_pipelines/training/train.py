@@ -36,16 +36,16 @@ def train(lake: Lake, settings: Settings) -> Trained:
     """It takes no lock, so it works during a run."""
     task = task_of(lake, settings)
     splits = checked_splits(lake, task, settings.fit.category)
-    with open_experiment(lake, task.name) as experiment:
+    with open_experiment(lake, task.family) as experiment:
         return train_in(experiment, task, settings.fit, splits)
 
 
 def checked_splits(lake: Lake, task: Task, category: str | None) -> Splits:
-    splits = labelled_splits(lake, task.takes, category)
+    splits = labelled_splits(lake, task.takes, category, task.topic)
     if task.needs_labels:
         splits.require_enough()
     else:
-        splits = without_training_labels(lake, splits, category)
+        splits = without_training_labels(lake, splits, category, task.topic)
     if len(labels := splits.labels):
         from sizzle_pipelines.gates.checks import check_labels
 
@@ -57,7 +57,7 @@ def checked_splits(lake: Lake, task: Task, category: str | None) -> Splits:
 def train_in(experiment: Experiment, task: Task, fit: FitSettings, splits: Splits, sweep: Run | None = None) -> Trained:
     """`sweep` is the run of the search that chose the settings."""
     lake, recipe = experiment.address.lake, task.parameters.get("recipe", "knn")
-    with experiment.start_run(f"{task.name} {recipe}", sweep) as run, tempfile.TemporaryDirectory() as scratch:
+    with experiment.start_run(f"{task.family} {recipe}", sweep) as run, tempfile.TemporaryDirectory() as scratch:
         run.log_parameters(task.parameters | describe_data(lake, task, fit.category, splits))
         files, artifacts = Path(scratch, "files"), Path(scratch, "artifacts")
         (artifacts / "plots").mkdir(parents=True)
@@ -88,6 +88,7 @@ def train_in(experiment: Experiment, task: Task, fit: FitSettings, splits: Split
 def describe_data(lake: Lake, task: Task, category: str | None, splits: Splits) -> dict[str, object]:
     return {
         "task": task.name,
+        **({"topic": task.topic} if task.topic else {}),
         "category": category,
         "data_fingerprint": splits.fingerprint(),
         "sizzle_version": version("sizzle"),

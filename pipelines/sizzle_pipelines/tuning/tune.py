@@ -59,9 +59,9 @@ def tune(lake: Lake, settings: Settings) -> Tuned:
         child.client.set_tag(child.run_id, "sizzle.trial", trial.error or trial.status)
         child.client.set_terminated(child.run_id, "FAILED" if trial.error else "FINISHED")
 
-    with open_experiment(lake, task.name) as experiment:
+    with open_experiment(lake, task.family) as experiment:
         if not (run := experiment.reopen_run(journal.mlflow_run_id) if journal.mlflow_run_id else None):
-            run = experiment.start_run(f"{task.name} sweep")
+            run = experiment.start_run(f"{task.family} sweep")
             run.log_parameters(described)
             journal.mlflow_run_id = run.run_id
             journal.save()
@@ -86,6 +86,6 @@ def tune(lake: Lake, settings: Settings) -> Tuned:
 
 def _as_toml(task: str, values: Values) -> str:
     """Numbers, text, truth values and lists of them are written in TOML as in JSON."""
-    keys = ["task", "category", *(["recipe", "seed"] if task == "highlights" else []), *SEARCHABLE[task]]
+    keys = ["task", "topic", "category", *(["recipe", "seed"] if task == "highlights" else []), *SEARCHABLE[task]]
     given = {key: values[key] for key in keys if values[key] is not None}
     return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in given.items())

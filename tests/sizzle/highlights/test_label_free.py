@@ -8,6 +8,7 @@ from tests.media import picture, sound
 from sizzle.demo import pictures as demo
 from sizzle.encoders.panns import TAGS
 from sizzle.highlights.label_free import LabelFreeScorer
+from sizzle.highlights.prompts import Prompts
 from sizzle.highlights.settings import HighlightSettings
 from sizzle.lake.features import VideoFeatures, vectors
 from sizzle.media.sound import Sound
@@ -53,6 +54,22 @@ def test_sound_decides_under_a_picture_that_never_moves():
     podcast = features("black", "black", loud_s=(3, 6))
     assert SCORER.score(podcast) == pytest.approx(SCORER.score(replace(podcast, visual=None)))
     assert SCORER.score(podcast)[1] > 0.3 > SCORER.score(podcast)[0]
+
+
+def test_where_the_picture_leads_a_quiet_eventful_clip_beats_a_loud_ordinary_one_and_sound_alone_still_works():
+    good, ordinary, dull = np.eye(3, dtype=np.float32)[:, None]
+    shown = features("action", "action", "action", "frozen", loud_s=(3, 12))
+    embeddings = 1 + 0.06 * np.concatenate([good, ordinary, dull, good])
+    shown = replace(
+        shown, visual=shown.visual.drop_columns("embedding").append_column("embedding", vectors(embeddings))
+    )
+    leading, following = (LabelFreeScorer(Prompts((good, ordinary, dull)), leads) for leads in (True, False))
+    eventful, loud, like_credits, still = leading.score(shown)
+    assert eventful > 1.5 * loud > 4 * like_credits and still < eventful / 4
+    assert set(leading.assess(shown).reasons(slice(0, 1))) == {"picture", "motion"}
+    assert following.score(shown)[1] > following.score(shown)[0]
+    podcast = replace(shown, visual=None)
+    assert leading.score(podcast) == pytest.approx(following.score(podcast))
 
 
 def test_cheering_lifts_a_clip_and_is_named():

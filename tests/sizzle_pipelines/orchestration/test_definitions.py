@@ -5,14 +5,16 @@ import tomllib
 import dagster as dg
 import pytest
 from tests.media import write_scene
-from tests.planted_lake import planted_lake
+from tests.planted_lake import label, planted_lake
 
 from sizzle.errors import UsageError
 from sizzle.labels.schema import LABELS, label_table
-from sizzle.labels.store import PATH, stored_labels
+from sizzle.labels.store import PATH, add_labels, stored_labels
 from sizzle.lake.lake import Lake
 from sizzle.lake.parquet import to_parquet
 from sizzle.lake.publishing import Publisher
+from sizzle.topics.store import add_topic
+from sizzle.topics.topic import Topic
 from sizzle_pipelines.orchestration.definitions import build_definitions
 from sizzle_pipelines.orchestration.deployment import Deployment
 from sizzle_pipelines.settings.groups import EXTRACTION
@@ -83,6 +85,17 @@ def test_the_weekly_job_promotes_a_better_model_and_rescores_but_keeps_it_agains
     assert checks(second) == {"labels_gate": "passed", "promotion_gate": "WARN"}
     assert (made(second)["model"]["trained"], made(second)["model"]["champion"]) == ("highlights/2", "highlights/1")
     assert set(lake.read("clips")["model"].to_pylist()) == {"highlights/1"}
+
+
+def test_the_weekly_job_trains_each_topic_that_has_labels(deployment):
+    lake = plant(deployment, 5)
+    for name in ("dunks", "fouls", "unlabelled"):
+        add_topic(lake, Topic.of(name))
+    add_labels(lake, label_table([*(label(index, topic="dunks") for index in range(5)), label(0, topic="fouls")]))
+    model = made(execute(deployment, "weekly", only="model"))["model"]
+    assert "Too few" in model["not_trained"] and list(model["topics"]) == ["dunks", "fouls"]
+    assert model["topics"]["dunks"]["trained"] == "topics/dunks/1"
+    assert model["topics"]["fouls"]["champion"] == "prompts" and "Too few" in model["topics"]["fouls"]["not_trained"]
 
 
 def test_a_lake_without_labels_is_no_failure(deployment):

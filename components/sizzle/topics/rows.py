@@ -1,0 +1,27 @@
+"""Keeping the two topic tables in line with a lake's topics."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sizzle.lake.lake import Lake
+from sizzle.lake.publishing import Publisher
+from sizzle.lake.schemas import TOPIC_TABLES
+
+
+def with_current_topics(lake: Lake, versions: Mapping[str, str]) -> set[str]:
+    """The ids of the videos that have rows of every topic, at the version that `versions` gives for its name."""
+    rows = lake.read("video_topics", ["video_id", "topic_version"])
+    current = rows.filter(pc.field("topic_version").isin(pa.array(list(versions.values()), pa.string())))
+    counts = current.group_by("video_id").aggregate([([], "count_all")])
+    return set(counts.filter(pc.field("count_all") == len(versions))["video_id"].to_pylist())
+
+
+def drop_removed_topics(lake: Lake, publisher: Publisher) -> None:
+    """Remove the rows of topics that the lake no longer has. It reads no features."""
+    is_kept = pc.field("topic").isin(pa.array(list(lake.record.topics), pa.string()))
+    parts = (part for table in TOPIC_TABLES for part in lake.parts(table, ["video_id", "topic"]))
+    if video_ids := {one for part in parts for one in part.filter(~is_kept)["video_id"].unique().to_pylist()}:
+        tables = {table: lake.read(table, video_ids=video_ids).filter(is_kept) for table in TOPIC_TABLES}
+        publisher.amend(tables | {"videos": lake.read("videos", video_ids=video_ids)})
