@@ -83,10 +83,11 @@ def check_folder(lake: Lake, out: str | Path) -> None:
 
 def stem_of(video: Row) -> str:
     """The start of a file's name: safe on every system and in every shell, and the video's alone."""
-    return f"{_plain(PurePosixPath(video['name']).stem) or 'video'}-{video['video_id'][:10]}"
+    return f"{plain_name(PurePosixPath(video['name']).stem) or 'video'}-{video['video_id'][:10]}"
 
 
-def _plain(text: str) -> str:
+def plain_name(text: str) -> str:
+    """Letters, digits, `-` and `_` alone."""
     return re.sub(r"[^\w-]+", "_", text).strip("_-").encode()[:MAX_STEM_BYTES].decode(errors="ignore")
 
 
@@ -107,7 +108,7 @@ class _Exporter:
         return video["uri"] not in self.done.failed
 
     def write_list(self, moments: Sequence[Moment], title: str) -> None:
-        stem = _plain(title.replace(" ", "-"))
+        stem = plain_name(title.replace(" ", "-"))
         if self._kind == "csv":
             self._write_csv(moments)
         elif self._kind == "clips":
@@ -128,7 +129,7 @@ class _Exporter:
             return self._write_csv([m for own in by_video.values() for m in sorted(own, key=lambda m: m.row["rank"])])
         for own in by_video.values():
             video = own[0].video
-            stem = "-".join(filter(None, [stem_of(video), _plain(label or "")[:40]]))
+            stem = "-".join(filter(None, [stem_of(video), plain_name(label or "")[:40]]))
             with self._blaming(video):
                 self._write_one(stem, f"{PurePosixPath(video['name']).name} {label or 'highlights'}", own)
 

@@ -12,6 +12,7 @@ from sizzle.lake.ids import highlight_id_of
 from sizzle.lake.lake import Lake
 from sizzle.lake.schemas import Row
 from sizzle.lake.video_rows import Highlighted, with_highlights
+from sizzle.topics.store import topic_named
 from sizzle.variety.top import DISCOUNT, in_turn, top_moments
 
 log = logging.getLogger(__name__)
@@ -69,10 +70,15 @@ def candidates(lake: Lake, videos: Sequence[Row], selection: Selection) -> list[
     """Each video's moments of the kind that is asked for."""
     if selection.search is not None:
         return _found_by_search(lake, videos, selection)
+    if selection.topic is not None:
+        name, found = topic_named(lake, selection.topic).name, with_highlights(lake, videos, "topic_highlights")
+        of_topic = ((each.video, [row for row in each.highlights if row["topic"] == name]) for each in found)
+        return [Highlighted(video, rows) for video, rows in of_topic if rows]
     if not selection.ids:
         return with_highlights(lake, videos)
     owners = {each.partition("-")[0] for each in selection.ids}
-    found = with_highlights(lake, [video for video in videos if video["video_id"] in owners])
+    videos = [video for video in videos if video["video_id"] in owners]
+    found = [*with_highlights(lake, videos, "topic_highlights"), *with_highlights(lake, videos)]
     known = {row["highlight_id"] for each in found for row in each.highlights}
     if unknown := [each for each in selection.ids if each not in known]:
         raise UsageError(

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake, bucket_of
-from sizzle.lake.schemas import HIGHLIGHTS, Row
+from sizzle.lake.schemas import TABLES, Row
 
 BATCH_VIDEOS = 500  # Their clips and words are in memory together.
 _COLUMNS = {
@@ -71,9 +71,9 @@ def select_videos(lake: Lake, patterns: Sequence[str] = (), since: datetime | No
     ]
 
 
-def with_highlights(lake: Lake, videos: Sequence[Row]) -> list[Highlighted]:
-    """Those of `videos` that have any."""
-    tables = _by_video(lake, "highlights", HIGHLIGHTS.names, videos) if videos else []
+def with_highlights(lake: Lake, videos: Sequence[Row], table: str = "highlights") -> list[Highlighted]:
+    """Those of `videos` that have any in `table`, which may also be `topic_highlights`."""
+    tables = _by_video(lake, table, TABLES[table].names, videos) if videos else []
     return [Highlighted(video, rows.to_pylist()) for video, rows in zip(videos, tables, strict=True) if len(rows)]
 
 

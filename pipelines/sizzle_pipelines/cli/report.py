@@ -44,6 +44,7 @@ def export(
     top: Annotated[
         int | None, Option(metavar="N", help="The best N of all videos. Clips and searches take 10.")
     ] = None,
+    topic: Annotated[str | None, Option(metavar="NAME", help="This topic's highlights.")] = None,
     search: Annotated[str | None, Option(metavar="TEXT", help="What `sizzle search` finds for this.")] = None,
     id: Annotated[list[str] | None, Option(metavar="HIGHLIGHT_ID", help="This highlight. May be repeated.")] = None,
     length: Annotated[float | None, Option(help="Make one reel of so many seconds, of the best of all videos.")] = None,
@@ -62,7 +63,7 @@ def export(
     lake, settings = call.open()
     since = settings.sources.since if "since" in call.flags else None  # In a file or variable, it is meant for runs.
     videos, style = select_videos(lake, video or [], since), Style(aspect, captions)
-    selection = Selection(top, search=search, ids=id or [], length_s=length)
+    selection = Selection(top, topic, search, id or [], length)
     done = export(lake, videos, format, out, selection, style, patience_s=settings.storage.storage_patience)
     where = done.files[0] if len(done.files) == 1 else f"{len(done.files)} files in {done.out}"
     text = f"Wrote {done.highlights} highlight{'s' * (done.highlights != 1)} ({done.length_s:.1f} s) to {where}"

@@ -198,3 +198,20 @@ def test_an_encoder_that_cannot_compare_words_refuses_a_topic_of_pictures(night)
     with pytest.raises(UsageError, match="--in speech"):
         api.add_topic(night.lake, "cold", ["blue"])
     assert api.add_topic(night.lake, "cold", ["blue"], within="speech").within == "speech"
+
+
+def test_a_topic_is_exported_by_name_by_id_and_every_night(night, tmp_path):
+    night.add("../Green", "green"), night.add("red", "red")
+    record = night.night(export=["csv"], export_to=str(tmp_path / "posts"))
+
+    def names(folder):
+        return sorted(row["name"] for row in query(folder, "FROM '@/highlights.csv'"))
+
+    green, red = sorted((tmp_path / "posts" / record.run_id).glob("topics/*"))
+    assert (names(green), names(red), red.name) == (["a.mp4", "b.mp4"], ["a.mp4"], "red")
+    asked = ("export", "--lake", night.lake, "--out", out := tmp_path / "out", "--format")
+    assert len(command(*asked, "edl", "--topic", "../green", "--json").json["files"]) == 2
+    (row,) = query(red, "FROM '@/highlights.csv'")
+    done = command(*asked, "clips", "--id", row["highlight_id"], "--json").json
+    assert done["length_s"] == pytest.approx(row["end_s"] - row["start_s"]) and len(list(out.glob("a-*.mp4"))) == 1
+    assert "It has '../Green', 'red'" in command(*asked, "clips", "--topic", "blue", expect=2).err
