@@ -27,17 +27,21 @@ class Tab:
         """Wait until the player is playing, pause it, and return its file's URL and its time."""
         self.page.wait_for_function(
             """() => {
+                const player = document.getElementById("player");
                 const started = !player.paused && !player.seeking && player.readyState > 2;
                 const moved = Array.from(player.played).some((_, i) => player.played.end(i) > player.played.start(i));
                 return started && moved && (player.pause(), true);
             }"""
         )
-        return self.page.evaluate("() => [player.currentSrc, player.currentTime]")
+        return self.page.eval_on_selector("#player", "player => [player.currentSrc, player.currentTime]")
 
     def played_s(self):
         """The stretches of its file that the player has played."""
-        ranges = "() => Array.from(player.played, (_, i) => [player.played.start(i), player.played.end(i)])"
-        return [(start_s, end_s) for start_s, end_s in self.page.evaluate(ranges) if end_s > start_s]
+        ranges = "player => Array.from(player.played, (_, i) => [player.played.start(i), player.played.end(i)])"
+        return [(start_s, end_s) for start_s, end_s in self.page.eval_on_selector("#player", ranges) if end_s > start_s]
+
+    def wait_for_address(self, ending):
+        self.page.wait_for_function("ending => location.href.endsWith(ending)", arg=ending)
 
     def is_too_wide(self):
         return self.page.evaluate("() => document.documentElement.scrollWidth > innerWidth")

@@ -38,7 +38,8 @@ FOLDERS: dict[str, str | None] = {
     MLFLOW: None,
     PENDING: rf"{_RUN_ID}-\d{{6}}/\w+\.(parquet|json)",
     REELS: rf"{_VIDEO_ID}\.mp4",
-    REPORT: rf"videos/{_VIDEO_ID}\.html|media/{_VIDEO_ID}/{_DIGEST}\.(mp3|mp4|jpg)",
+    REPORT: rf"(videos/{_VIDEO_ID}|topic-{_DIGEST})\.html|speech/{_DIGEST}\.js"
+    rf"|media/{_VIDEO_ID}/{_DIGEST}\.(mp3|mp4|jpg)",
     RUNS: rf"{_RUN_ID}\.json",
     STAGING: rf"{_VIDEO_ID}/({_DIGEST}/\d+(\.last)?|{_RUN_ID}\.[\w-]+)|{_RUN_ID}\.stop",
     SUMMARIES: rf"[0-9a-f]{{24,32}}/[\d.e+]+x-{_DIGEST}\.mp3",

@@ -1,82 +1,63 @@
-"""The report's HTML. The templates escape everything that they are given."""
+"""The report's index, and the page of each video."""
 
-import itertools
-import posixpath
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
+from collections.abc import Collection, Sequence
 from typing import Any
-from urllib.parse import quote
 
-import jinja2
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from sizzle.lake.layout import REPORT
 from sizzle.lake.schemas import Row
 from sizzle.lake.video_rows import VideoRows
+from sizzle.report.best import best_path
 from sizzle.report.curve import curve_svg, spark, ticks_s, top_of
-from sizzle.report.previews import Previews
-from sizzle.text.sentences import find_sentences
+from sizzle.report.phrases import Phrase
+from sizzle.report.previews import Previews, span_of
+from sizzle.report.templating import PAGES, link, templates, time_link
+from sizzle.report.tiles import Tile
 
-ROOT = "report"
-PAGES = f"{ROOT}/videos"
-LONGEST_LINE_S = 12.0
 QUOTED_CHARACTERS = 200
 Card = dict[str, Any]  # What the index shows of a video, as `index.js` reads it.
-
-
-@dataclass(frozen=True)
-class _Line:
-    start_s: float
-    parts: list[tuple[str, bool]]  # Text, and whether it is said in a highlight.
 
 
 def page_path(video: Row) -> str:
     return f"{PAGES}/{video['video_id']}.html"
 
 
-def packaged(folder: str) -> dict[str, bytes]:
-    """The files of `static` or `templates`, by name."""
-    return {file.name: file.read_bytes() for file in (files(__package__) / folder).iterdir()}
-
-
-def clock(seconds: float) -> str:
-    minutes, seconds = divmod(int(seconds + 1e-3), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
-
-
-def _link(path: str | None, folder: str = PAGES) -> str | None:
-    return path and quote(posixpath.relpath(f"/{path}", f"/{folder}"))
-
-
-@cache
-def _template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+def tile_of(video: Row, highlight: Row, previews: Previews, folder: str = PAGES) -> Tile:
+    """For a page in `folder`."""
+    span = span_of(highlight)
+    return Tile(
+        *span,
+        highlight["score"],
+        highlight["text"],
+        has_picture=video["has_video"],
+        clip=link(previews.clips.get(span), folder),
+        thumbnail=link(previews.thumbnails.get(span), folder),
+        reasons=highlight["reasons"],
+        name=None if folder == PAGES else video["name"],
+        page=None if folder == PAGES else f"{link(page_path(video), folder)}{time_link(*span)}",
+        original=previews.original,
+        duration_s=video["duration_s"],
     )
-    environment.filters |= {"clock": clock, "link": _link}
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    return environment.get_template(name)
 
 
-def video_page(rows: VideoRows, previews: Previews) -> bytes:
+def video_page(rows: VideoRows, of_topics: Sequence[Row], phrases: Sequence[Phrase], previews: Previews) -> bytes:
     clips = rows.clips
     duration_s = clips["end_s"][-1].as_py() if len(clips) else 0
     summaries: dict[float, list[tuple[float, float]]] = {}
     for segment in rows.segments:
         summaries.setdefault(segment["rate"], []).append((round(segment["start_s"], 3), round(segment["end_s"], 3)))
-    page = _template("video.html").render(
+    tiles: dict[str | None, list[Tile]] = {None: []}
+    for each in sorted([*rows.highlights, *of_topics], key=lambda each: (each.get("topic", ""), each["rank"])):
+        tiles.setdefault(each.get("topic"), []).append(tile_of(rows.video, each, previews))
+    template = templates().get_template("video.html")
+    return template.render(
         video=rows.video,
         is_whole=rows.is_whole,
         previews=previews,
         duration_s=duration_s,
-        highlights=sorted(rows.highlights, key=lambda each: each["rank"]),
+        highlights=tiles.pop(None),
+        topics=tiles,
         curve=curve_svg(clips) if len(clips) else None,
         top=top_of(clips),
         ticks_s=ticks_s(duration_s),
@@ -84,28 +65,12 @@ def video_page(rows: VideoRows, previews: Previews) -> bytes:
         scores=clips["score"].to_numpy().round(2).tolist(),
         sentinel=pc.mean(clips["sentinel_attention"]).as_py(),
         summaries=dict(sorted(summaries.items())),
-        lines=_lines(rows.words, rows.highlights),
+        phrases=phrases,
         origins=rows.words["origin"].unique().to_pylist(),
-    )
-    return page.encode()
+    ).encode()
 
 
-def _lines(words: pa.Table, highlights: Sequence[Row]) -> list[_Line]:
-    """A line for each phrase. `highlights` are in order of time."""
-    if not len(words):
-        return []
-    starts_s, written = words["start_s"].to_numpy(), words["written"].to_pylist()
-    edges_s = [each[edge] for each in highlights for edge in ("start_s", "end_s")]
-    is_highlight = (np.searchsorted(edges_s, starts_s + 1e-6) % 2 == 1).tolist()
-    firsts = find_sentences(words, LONGEST_LINE_S).firsts
-    lines = []
-    for first, stop in itertools.pairwise(np.unique([*firsts, len(words)]).tolist()):
-        runs = itertools.groupby(range(first, stop), is_highlight.__getitem__)
-        lines.append(_Line(float(starts_s[first]), [("".join(written[i] for i in run), key) for key, run in runs]))
-    return lines
-
-
-def card_of(rows: VideoRows, previews: Previews) -> Card:
+def card_of(rows: VideoRows, of_topics: Sequence[Row], previews: Previews) -> Card:
     video, best = rows.video, min(rows.highlights, key=lambda each: each["rank"], default=None)
     card = {
         "id": video["video_id"],
@@ -116,23 +81,30 @@ def card_of(rows: VideoRows, previews: Previews) -> Card:
         "seconds": video["duration_s"] and round(video["duration_s"], 1),
         "modified": int((video["source_modified_at"] or video["first_seen_at"]).timestamp()),
         "highlights": len(rows.highlights),
+        "topics": sorted({each["topic"] for each in of_topics}) or None,
         "spark": spark(rows.clips),
-        "picture": _link(previews.thumbnails.get(1), ROOT),
+        "picture": link(previews.poster, REPORT),
         "sound_only": video["has_video"] is False or None,
     }
     if best:
         said = best["text"][:QUOTED_CHARACTERS] + "…" * (len(best["text"]) > QUOTED_CHARACTERS)
         card |= {"score": round(best["score"], 3), "reasons": best["reasons"], "said": said}
+        card |= {"best": time_link(*span_of(best))}
     return {key: value for key, value in card.items() if value is not None}
 
 
-def index_page(lake_uri: str, cards: Sequence[Card]) -> bytes:
-    page = _template("index.html").render(
+def index_page(
+    lake_uri: str, videos: Sequence[Row], cards: Sequence[Card], topics: Collection[str], speech_paths: Collection[str]
+) -> bytes:
+    template = templates().get_template("index.html")
+    return template.render(
         lake_name=lake_uri.rpartition("/")[2],
         cards=cards,
+        processed_at=max((video["processed_at"] for video in videos), default=None),
         seconds=sum(card.get("seconds", 0) for card in cards),
         highlights=sum(card["highlights"] for card in cards),
         troubled=sum("error" in card for card in cards),
         models=sorted({card["model"] for card in cards if "model" in card}),
-    )
-    return page.encode()
+        topics={topic: link(best_path(topic), REPORT) for topic in topics},
+        speech=[link(path, REPORT) for path in speech_paths],
+    ).encode()

@@ -6,7 +6,7 @@ what it shows: one that exists is never made again, and outlasts its source.
 
 import io
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,18 +20,21 @@ from sizzle.lake.video_rows import VideoRows
 from sizzle.render.footage import Footage, open_footage
 from sizzle.render.reel import PREVIEW, Shape, open_reel
 from sizzle.render.sources import SourceError, Sources
+from sizzle.report.phrases import Phrase
 
 MEDIA = "report/media"
 THUMBNAIL_BOX = (640, 640)
 POSTER_AT_S = 10.0  # For a video with no highlight: past its titles, and quick to reach in a file with no index.
+Span = tuple[float, float]  # A start and an end, in seconds.
 
 
 @dataclass
 class Previews:
     """Paths in the lake. What could not be made is absent."""
 
-    clips: dict[int, str] = field(default_factory=dict)  # By rank.
-    thumbnails: dict[int, str] = field(default_factory=dict)  # By rank. 1 is also there for a video with no highlight.
+    clips: dict[Span, str] = field(default_factory=dict)  # Of highlights, and of phrases that their ends cut.
+    thumbnails: dict[Span, str] = field(default_factory=dict)
+    poster: str | None = None
     summaries: dict[float, str] = field(default_factory=dict)  # By rate.
     original: str | None = None  # The source's `file:` URL, if it is local and unchanged.
     problem: str | None = None
@@ -39,7 +42,12 @@ class Previews:
 
     @property
     def paths(self) -> list[str]:
-        return [*self.clips.values(), *self.thumbnails.values(), *self.summaries.values()]
+        poster = [self.poster] if self.poster else []
+        return sorted({*self.clips.values(), *self.thumbnails.values(), *self.summaries.values(), *poster})
+
+
+def span_of(highlight: Row) -> Span:
+    return highlight["start_s"], highlight["end_s"]
 
 
 class Previewer:
@@ -47,20 +55,30 @@ class Previewer:
         """`present` are the paths that exist. Without `renders`, no file is written and no source is read."""
         self._store, self._sources, self._present, self._renders = lake.store, sources, present, renders
 
-    def previews(self, rows: VideoRows) -> Previews:
+    def previews(self, rows: VideoRows, of_topics: Sequence[Row], phrases: Sequence[Phrase]) -> Previews:
         previews = Previews()
         if not len(rows.clips):
             return previews
         for rate, uri in {segment["rate"]: segment["summary_uri"] for segment in rows.segments}.items():
             if path := self._summary(rows.video, uri):
                 previews.summaries[rate] = path
+        highlights = [*sorted(rows.highlights, key=lambda each: each["rank"]), *of_topics]
+        cut_phrases = [(each.start_s, each.end_s) for each in phrases if each.is_cut_by(highlights)]
         try:
-            self._pictures(rows, previews)
+            self._pictures(rows.video, list(map(span_of, highlights)), cut_phrases, previews)
         except SourceError as error:
             previews.problem, previews.may_return = str(error), error.may_return
         if not rows.video["uri"].startswith("s3://") and self._sources.is_available(rows.video):
             previews.original = Path(rows.video["uri"]).as_uri()
         return previews
+
+    def among(self, paths: Collection[str], video: Row, span: Span, original: str | None) -> Previews:
+        """Those of one highlight that are among `paths`."""
+        clips, thumbnails = (
+            {key: path for key, path in self._paths(video, [span], suffix).items() if path in paths}
+            for suffix in ("mp4", "jpg")
+        )
+        return Previews(clips, thumbnails, original=original)
 
     def _summary(self, video: Row, uri: str) -> str | None:
         stored = summary_path_of(uri)
@@ -73,48 +91,53 @@ class Previewer:
             self._store.write(copy, self._store.read(stored))
         return copy if self._renders else stored
 
-    def _pictures(self, rows: VideoRows, previews: Previews) -> None:
-        video = rows.video
-        stems = {
-            each["rank"]: self._stem(video, each["start_s"], each["end_s"], self._sources.audio_tracks)
-            for each in rows.highlights
-        }
-        clips = {rank: f"{stem}.mp4" for rank, stem in stems.items()}
-        thumbnails = {rank: f"{stem}.jpg" for rank, stem in (stems or {1: self._stem(video)}).items()}
-        thumbnails = thumbnails if video["has_video"] else {}
-        held = {path for path in (*clips.values(), *thumbnails.values()) if path in self._present}
+    def _pictures(self, video: Row, highlights: Sequence[Span], phrases: Sequence[Span], previews: Previews) -> None:
+        """The first of `highlights` gives the poster."""
+        clips, thumbnails, poster = self._paths(video, [*highlights, *phrases], "mp4"), {}, None
+        if video["has_video"]:
+            thumbnails = self._paths(video, highlights, "jpg")
+            poster = thumbnails[highlights[0]] if highlights else f"{self._stem(video)}.jpg"
+        lacking = {path for path in (*clips.values(), *thumbnails.values(), poster) if path not in self._present}
 
         def keep(path: str, data: bytes | Path | None) -> None:
             if data:
                 self._store.write(path, data)
-                held.add(path)
+                lacking.discard(path)
 
         try:
-            if not self._renders or len(held) == len(clips) + len(thumbnails):
+            if not self._renders or lacking <= {None}:
                 return
             with self._sources.footage(video) as footage, tempfile.TemporaryDirectory() as scratch:
-                if not clips:
-                    keep(thumbnails[1], _still(footage, [min(video["duration_s"] / 2, POSTER_AT_S)]))
-                for each in rows.highlights:
-                    clip, thumbnail = clips[each["rank"]], thumbnails.get(each["rank"])
-                    if {clip, thumbnail} - {None} <= held:
+                if poster and not highlights:
+                    keep(poster, still(footage, [min(video["duration_s"] / 2, POSTER_AT_S)]))
+                for (start_s, end_s), clip in sorted(clips.items()):
+                    thumbnail = thumbnails.get((start_s, end_s))
+                    if clip not in lacking and not (thumbnail and thumbnail in lacking):
                         continue
-                    with open_reel(draft := Path(scratch, "clip.mp4"), Shape.of(footage, PREVIEW), PREVIEW) as reel:
-                        reel.add(footage, each["start_s"], each["end_s"])
+                    write_preview(draft := Path(scratch, "clip.mp4"), footage, start_s, end_s)
                     keep(clip, draft)
                     if thumbnail:  # From the clip, which is far cheaper to decode than the source.
-                        length_s = each["end_s"] - each["start_s"]
                         with draft.open("rb") as file, open_footage(file) as small:
-                            keep(thumbnail, _still(small, [share * length_s for share in (0.25, 0.5, 0.75)]))
+                            keep(thumbnail, still(small, [share * (end_s - start_s) for share in (0.25, 0.5, 0.75)]))
         finally:
-            previews.clips = {rank: path for rank, path in clips.items() if path in held}
-            previews.thumbnails = {rank: path for rank, path in thumbnails.items() if path in held}
+            previews.clips = {span: path for span, path in clips.items() if path not in lacking}
+            previews.thumbnails = {span: path for span, path in thumbnails.items() if path not in lacking}
+            previews.poster = None if poster in lacking else poster
+
+    def _paths(self, video: Row, spans: Iterable[Span], suffix: str) -> dict[Span, str]:
+        return {span: f"{self._stem(video, *span, self._sources.audio_tracks)}.{suffix}" for span in spans}
 
     def _stem(self, video: Row, *shown: object) -> str:
         return f"{MEDIA}/{video['video_id']}/{digest(video['content_id'], video['source_version'], shown)}"
 
 
-def _still(footage: Footage, times_s: Sequence[float]) -> bytes | None:
+def write_preview(path: Path, footage: Footage, start_s: float, end_s: float) -> None:
+    """A small MP4 that any browser plays."""
+    with open_reel(path, Shape.of(footage, PREVIEW), PREVIEW) as reel:
+        reel.add(footage, start_s, end_s)
+
+
+def still(footage: Footage, times_s: Sequence[float]) -> bytes | None:
     """The picture at one of these times as a JPEG: the largest, since a fade, blur or blank frame packs small."""
     footage.enter(times_s[0])
     stills = []

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,17 +13,23 @@ from importlib.metadata import version
 from sizzle.cache import digest
 from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake
+from sizzle.lake.layout import REPORT
 from sizzle.lake.schemas import Row
 from sizzle.lake.storage import PATIENCE_S
 from sizzle.lake.video_rows import VideoRows, batches_of_rows, listed_videos
 from sizzle.render.sources import Sources
-from sizzle.report.pages import ROOT, Card, card_of, index_page, packaged, page_path, video_page
-from sizzle.report.previews import MEDIA, Previewer
+from sizzle.report.best import best_pages, best_path, highlights_by_topic
+from sizzle.report.pages import Card, card_of, index_page, page_path, tile_of, video_page
+from sizzle.report.phrases import phrases_of
+from sizzle.report.previews import MEDIA, Previewer, span_of
+from sizzle.report.speech import speech_script, speech_scripts
+from sizzle.report.templating import packaged
+from sizzle.report.tiles import Tile
 from sizzle.variety.top import copies_by_footage
 
 log = logging.getLogger(__name__)
-INDEX = f"{ROOT}/index.html"
-MANIFEST = f"{ROOT}/manifest.json"
+INDEX = f"{REPORT}/index.html"
+MANIFEST = f"{REPORT}/manifest.json"
 _TITLE_END = " · Sizzle</title>".encode()
 MAX_THREADS = 8
 LOG_EVERY_S = 30.0
@@ -32,11 +39,13 @@ LOG_EVERY_S = 30.0
 class _Page:
     """What the manifest keeps of a video."""
 
-    made_from: str | None  # A hash of its row and of the templates. None if it must be made again.
+    made_from: str | None  # A hash of its row, its topics and the templates. None if it must be made again.
     card: Card
     paths: list[str]
     problem: str | None
     awaits_source: bool
+    original: str | None
+    has_speech: bool
 
 
 @dataclass(frozen=True)
@@ -56,14 +65,20 @@ class Site:
     def __init__(self, lake: Lake, *, previews: bool = True, patience_s: float = PATIENCE_S) -> None:
         self._lake, self._store = lake, lake.store
         self._sources = Sources(lake, patience_s)
-        self._present = {entry.path for entry in lake.store.list(ROOT)}
+        self._present = {entry.path for entry in lake.store.list(REPORT)}
         self._previewer = Previewer(lake, self._sources, self._present, renders=previews)
         self._refuse_foreign_files()
         self._look = digest(version("sizzle"), packaged("templates"), previews)
+        self._highlights = highlights_by_topic(lake)
+        self._topics = [topic for topic in self._highlights if topic]
+        self._of_topics = defaultdict[str, list[Row]](list)  # By video.
+        for topic in self._topics:
+            for row in self._highlights[topic].to_pylist():
+                self._of_topics[row["video_id"]].append(row)
 
     def _refuse_foreign_files(self) -> None:
         """Pages and previews are named by hashes. The other names could be anyone's, so the index tells whose."""
-        taken = self._present & {INDEX, MANIFEST, *(f"{ROOT}/{name}" for name in packaged("static"))}
+        taken = self._present & {INDEX, MANIFEST, best_path(None), *(f"{REPORT}/{name}" for name in packaged("static"))}
         index = self._store.read(INDEX) if INDEX in taken else b""
         if taken and not (_TITLE_END in index if index else self._read_manifest()):
             uri = self._store.uri_of(INDEX if index else min(taken))
@@ -75,11 +90,12 @@ class Site:
         stale = [video for video in videos if not self._is_current(video, earlier.get(video["video_id"]))]
         made = earlier | dict(self._write_pages(stale))
         pages = {video["video_id"]: made[video["video_id"]] for video in videos}
-        self._store.write(INDEX, index_page(self._lake.uri, _cards(videos, pages)))
+        speech, best = self._write_speech(videos, pages), self._write_best(videos, pages)
         for name, data in packaged("static").items():
-            self._store.write(f"{ROOT}/{name}", data)
+            self._store.write(f"{REPORT}/{name}", data)
+        self._store.write(INDEX, index_page(self._lake.uri, videos, _cards(videos, pages), self._topics, speech))
         self._store.write(MANIFEST, json.dumps(pages, default=vars).encode())
-        self._lake.delete(self._present - {path for page in pages.values() for path in page.paths})
+        self._lake.delete(self._present - {*speech, *best, *(path for page in pages.values() for path in page.paths)})
         problems = {video["uri"]: problem for video in videos if (problem := pages[video["video_id"]].problem)}
         return Report(self._store.uri_of(INDEX), len(videos), len(stale), problems)
 
@@ -89,9 +105,12 @@ class Site:
         except (FileNotFoundError, ValueError, TypeError, AttributeError):  # Without it, pages are merely made again.
             return {}
 
+    def _made_from(self, video: Row) -> str:
+        """Its row stands for its rows in the other tables, as they share its `run_id`."""
+        return digest(video, self._of_topics.get(video["video_id"]), self._look)
+
     def _is_current(self, video: Row, page: _Page | None) -> bool:
-        """The row stands for all of the video's rows, as they share its `run_id`."""
-        if not page or page.made_from != digest(video, self._look) or not self._present.issuperset(page.paths):
+        if not page or page.made_from != self._made_from(video) or not self._present.issuperset(page.paths):
             return False
         return not (page.awaits_source and self._sources.is_available(video))
 
@@ -107,13 +126,32 @@ class Site:
                         log.info("%d of %d pages written.", done, len(videos))
 
     def _write_page(self, rows: VideoRows) -> _Page:
-        previews, path = self._previewer.previews(rows), page_path(rows.video)
-        self._store.write(path, video_page(rows, previews))
+        of_topics = self._of_topics.get(rows.video["video_id"], []) if rows.is_whole else []
+        phrases = phrases_of(rows.words, rows.highlights)
+        previews, path = self._previewer.previews(rows, of_topics, phrases), page_path(rows.video)
+        self._store.write(path, video_page(rows, of_topics, phrases, previews))
         paths = [path, *(each for each in previews.paths if each.startswith(f"{MEDIA}/"))]
         if not rows.is_whole:  # Its previews will most likely be wanted again.
             paths += [each for each in self._present if each.startswith(f"{MEDIA}/{rows.video['video_id']}/")]
-        made_from = digest(rows.video, self._look) if rows.is_whole else None
-        return _Page(made_from, card_of(rows, previews), paths, previews.problem, previews.may_return)
+        made_from, card = self._made_from(rows.video) if rows.is_whole else None, card_of(rows, of_topics, previews)
+        return _Page(made_from, card, paths, previews.problem, previews.may_return, previews.original, bool(phrases))
+
+    def _write_speech(self, videos: Sequence[Row], pages: Mapping[str, _Page]) -> list[str]:
+        scripts = speech_scripts((video for video in videos if pages[video["video_id"]].has_speech), self._look)
+        for path in scripts.keys() - self._present:
+            self._store.write(path, speech_script(self._lake, scripts[path]))
+        return list(scripts)
+
+    def _write_best(self, videos: Sequence[Row], pages: Mapping[str, _Page]) -> list[str]:
+        def tile(video: Row, highlight: Row) -> Tile:
+            page = pages[video["video_id"]]
+            previews = self._previewer.among(page.paths, video, span_of(highlight), page.original)
+            return tile_of(video, highlight, previews, REPORT)
+
+        written = dict(best_pages(videos, self._highlights, tile))
+        for path, page in written.items():
+            self._store.write(path, page)
+        return list(written)
 
 
 def _cards(videos: Sequence[Row], pages: Mapping[str, _Page]) -> list[Card]:

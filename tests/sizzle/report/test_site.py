@@ -16,6 +16,8 @@ from sizzle.lake.local import LocalStore
 from sizzle.render import sources
 from sizzle.report.curve import curve_svg, spark
 from sizzle.report.site import Site, write_report
+from sizzle.topics.store import add_topic
+from sizzle.topics.topic import Topic
 
 EVENT = (5.5, 7.5, 0.9)
 SUMMARY = "summaries/content/5x-cuts.mp3"
@@ -83,6 +85,33 @@ def test_a_pruned_video_leaves_the_report_and_other_files_stay(lake, videos):
 
     assert list(cards(lake)) == ["b.mp4"] and not [path for path in versions(lake) if gone in path]
     assert lake.store.read("report/notes.txt") == b"mine"
+
+
+def test_what_a_pruned_video_says_leaves_the_report_and_lost_speech_is_written_again(lake, videos):
+    def holding(word):
+        return [path for path in Path(lake.uri, "report").rglob("*.*") if word in path.read_bytes()]
+
+    publish(lake.uri, scored(video_row(videos / "a.mp4"), [EVENT], said="Xylophone!"))
+    Site(lake).update()
+    (script,) = (path for path in holding(b"Xylophone") if path.suffix == ".js")
+    script.unlink()
+    assert Site(lake).update().written == 0 and script in holding(b"Xylophone")
+
+    publish(lake.uri, unread_row(videos, "a.mp4", status="deleted"))
+    Site(lake).update()
+    assert holding(b"Xylophone") == []
+
+
+def test_a_topic_that_is_removed_leaves_the_report(lake, videos):
+    tables = scored(video_row(videos / "a.mp4"), [EVENT])
+    publish(lake.uri, tables | {"topic_highlights": [tables["highlights"][0] | {"topic": "dunks"}]})
+    add_topic(lake, Topic.of("dunks", []))
+    Site(lake).update()
+    assert cards(lake)["a.mp4"]["topics"] == ["dunks"] and len(list(Path(lake.uri).glob("report/topic-*"))) == 1
+
+    lake.update_record(topics={})
+    assert Site(lake).update().written == 1
+    assert not any(b"dunks" in path.read_bytes() for path in Path(lake.uri, "report").rglob("*.html"))
 
 
 def test_a_lost_file_or_manifest_is_made_again(lake):

@@ -1,159 +1,98 @@
-// A highlight plays from its preview. Any other moment plays from the original, where this browser can reach it.
+// A video's page. What is playing is in the address, by time: `#t=65.5` plays from there, and `#t=65.5,71` a moment.
 "use strict";
 
-const player = document.getElementById("player");
-const curve = document.getElementById("curve");
-const durationS = Number(curve?.dataset.duration);
-const highlights = [...document.querySelectorAll(".highlight")].map((button) => ({
-  button,
-  rank: button.dataset.rank,
-  clip: button.dataset.clip,
-  startS: Number(button.dataset.start),
-  endS: Number(button.dataset.end),
-}));
-// A page that came from a server may not open local files.
-let original = location.protocol === "file:" ? player?.dataset.original : undefined;
-let offsetS = 0; // The video's time at the start of the file in the player.
-let wantedS; // Where in that file to start, once it is open.
-let stopS = Infinity;
+const SAME_S = 0.1; // Times in addresses are rounded, and a word may overhang its highlight by this much.
 
-function say(text) {
-  document.getElementById("now").textContent = text;
-}
+function setUpPage(watch) {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const player = new Player();
+  const playlists = new Playlists(player);
+  const { original, duration, soundOnly } = watch.dataset;
+  const source = { original, durationS: Number(duration), isSoundOnly: soundOnly !== undefined };
+  const highlights = all("#highlights .highlight");
+  const tiles = all(".highlight").map(momentOf);
+  const phrases = all(".transcript li").map((line) => ({ ...momentOf(line), button: undefined, line }));
+  const previews = [...tiles, ...phrases].filter((each) => each.clip);
 
-function markTime(timeS) {
-  const playhead = document.getElementById("playhead");
-  playhead.hidden = false;
-  playhead.style.left = `${Math.min((100 * timeS) / durationS, 100)}%`;
-}
+  const phraseAt = (timeS) => phrases.findLast((each) => each.startS - 0.01 <= timeS && timeS <= each.endS + 0.01);
+  const previewOf = (startS, endS) => previews.find((each) => each.startS - SAME_S <= startS && endS <= each.endS + SAME_S);
 
-function select(highlight) {
-  for (const each of document.querySelectorAll("[data-rank]")) {
-    each.classList.toggle("current", each.dataset.rank === highlight?.rank);
+  /** From a preview that holds it all, or the original, or as a last resort a preview that holds some of it. */
+  function momentAt(startS, endS) {
+    const same = tiles.find((each) => Math.abs(each.startS - startS) < SAME_S && Math.abs(each.endS - endS) < SAME_S);
+    if (same) return same;
+    const neededS = endS ?? phraseAt(startS)?.endS ?? startS;
+    const some = () => previews.find((each) => each.startS < neededS && startS < each.endS);
+    const preview = previewOf(startS, neededS) ?? (player.canOpen(original) ? undefined : some());
+    const { clip, button, label = "The original" } = preview ?? {};
+    return { ...source, clip, button, label, clipStartS: preview?.startS, startS, endS };
   }
-  const list = highlight?.button.closest("ol");
-  if (list) {
-    const { offsetTop, offsetHeight } = highlight.button;
-    list.scrollTop = Math.min(offsetTop, Math.max(list.scrollTop, offsetTop + offsetHeight - list.clientHeight));
+
+  function markTime(timeS) {
+    movePlayhead(document.getElementById("playhead"), timeS / source.durationS);
+    const line = phraseAt(timeS)?.line;
+    if (!line || line.classList.contains("current")) return;
+    document.querySelector(".transcript .current")?.classList.remove("current");
+    line.classList.add("current");
+    const list = line.parentElement;
+    if (!list.matches(":hover, :focus-within")) list.scrollTop = line.offsetTop - list.clientHeight / 3;
   }
-  say(highlight ? `Highlight ${highlight.rank} · ${clock(highlight.startS)}–${clock(highlight.endS)}` : "The original");
-}
 
-function play(timeS, highlight = highlights.find((each) => each.startS <= timeS + 1e-6 && timeS < each.endS)) {
-  const file = highlight?.clip ?? original;
-  player.parentElement.scrollIntoView({ block: "nearest", behavior: "smooth" });
-  if (!file) {
-    player.pause();
-    say(highlight ? "This highlight has no preview, and the original cannot be played here." : "Only highlights can be played here.");
-    return;
-  }
-  offsetS = highlight?.clip ? highlight.startS : 0;
-  stopS = highlight && !highlight.clip ? highlight.endS : Infinity;
-  wantedS = Math.max(timeS - offsetS, 0);
-  select(highlight);
-  if (player.getAttribute("src") === file && player.readyState) return start();
-  player.src = file;
-  player.load();
-}
-
-/** Only once the file is open, so that nothing before the wanted time is seen or heard. */
-function start() {
-  if (wantedS === undefined) return;
-  [player.currentTime, wantedS] = [wantedS, undefined];
-  player.play().catch(() => {}); // Another click came first, or the browser wants one.
-}
-
-function playRank(rank) {
-  const highlight = highlights.find((each) => each.rank === rank);
-  if (highlight) play(highlight.startS, highlight);
-}
-
-function giveUp(why) {
-  if (player.getAttribute("src") === original) original = undefined;
-  player.removeAttribute("src");
-  player.load();
-  select(undefined);
-  say(why);
-}
-
-function setUpPlayer() {
-  player.addEventListener("timeupdate", () => {
-    if (player.played.length) markTime(offsetS + player.currentTime);
-    if (player.currentTime >= stopS) {
-      stopS = Infinity;
-      player.pause();
+  function markPlayable() {
+    for (const { line, startS, endS } of phrases) {
+      line.firstChild.disabled = !player.canOpen(original) && !previewOf(startS, endS);
     }
-  });
-  const unplayable = "The original has moved, or this browser cannot play it.";
-  player.addEventListener("error", () => {
-    giveUp(player.getAttribute("src") === original ? unplayable : "This preview is missing or cannot be played.");
-  });
-  player.addEventListener("loadedmetadata", () => {
-    if (player.getAttribute("src") !== original) return start();
-    if (!player.videoWidth && !player.closest(".sound-only")) giveUp(unplayable);
-    else if (Number.isFinite(player.duration) && Math.abs(player.duration - durationS) > 1) {
-      giveUp("The original's length is not the one that was scored, so its times would be wrong.");
-    } else start();
-  });
-}
-
-/** Where two highlights' numbers would overlap, the better one's is shown. */
-function thinNumbers() {
-  const shown = [];
-  for (const band of [...curve.querySelectorAll(".band")].reverse()) {
-    const { left, right } = band.firstElementChild.getBoundingClientRect();
-    const isCrowded = shown.some((other) => left < other.right + 2 && other.left < right + 2);
-    if (!band.classList.toggle("crowded", isCrowded)) shown.push({ left, right });
+    if (phrases.length) document.getElementById("unplayable").hidden = !document.querySelector(".transcript :disabled");
   }
-}
 
-function setUpCurve() {
-  new ResizeObserver(thinNumbers).observe(curve);
-  const scores = curve.dataset.scores.split(" ").map(Number);
-  const readout = document.getElementById("readout");
-  const timeAt = (event) => {
-    const { left, width } = curve.getBoundingClientRect();
-    return durationS * Math.min(Math.max((event.clientX - left) / width, 0), 1);
-  };
-  curve.addEventListener("pointermove", (event) => {
-    const clip = Math.min(Math.floor(timeAt(event) / curve.dataset.clipLength), scores.length - 1);
-    readout.textContent = `${scores[clip].toFixed(2)} at ${clock(timeAt(event))}`;
-  });
-  curve.addEventListener("pointerleave", () => (readout.textContent = ""));
-  curve.addEventListener("click", (event) => event.target.closest("[data-rank]") || play(timeAt(event)));
-}
-
-/** The playhead follows a summary through the pieces that it was cut from. */
-function setUpSummary(audio) {
-  const pieces = JSON.parse(audio.dataset.pieces);
-  audio.addEventListener("timeupdate", () => {
-    let leftS = audio.currentTime;
-    for (const [startS, endS] of pieces) {
-      if (leftS <= endS - startS) return markTime(startS + leftS);
-      leftS -= endS - startS;
-    }
-  });
-}
-
-if (player) {
-  setUpPlayer();
-  setUpCurve();
-  document.querySelectorAll("audio").forEach(setUpSummary);
-  document.addEventListener("click", (event) => {
-    const { rank, time } = event.target.closest("[data-rank], [data-time]")?.dataset ?? {};
-    if (rank) playRank(rank);
-    else if (time) play(Number(time));
-  });
-  const pauseOthers = ({ target }) => document.querySelectorAll("video, audio").forEach((each) => each === target || each.pause());
-  document.addEventListener("play", pauseOthers, true);
-  playRank(new URLSearchParams(location.hash.slice(1)).get("play"));
-  if (!player.src && highlights[0]?.clip) {
-    player.src = highlights[0].clip;
-    offsetS = highlights[0].startS;
-    select(highlights[0]);
-  } else if (!player.src) {
-    player.controls = false;
-    player.addEventListener("loadstart", () => (player.controls = true));
-    if (original) say("Click the curve to play the original from there.");
+  function showPick() {
+    const { button, startS, endS } = player.moment;
+    const times = [startS, endS].filter(Number.isFinite).map((timeS) => Number(timeS.toFixed(2)));
+    history.replaceState(null, "", `#t=${times}`);
+    for (const band of all(".band")) band.classList.toggle("current", highlights[band.dataset.rank - 1] === button);
+    markTime(startS);
   }
+
+  function playAndShow(moment) {
+    playlists.play(moment);
+    const list = moment.button?.closest(".moments");
+    if (list) list.scrollTop += moment.button.getBoundingClientRect().top - list.getBoundingClientRect().top - 44;
+    player.video.scrollIntoView({ block: "nearest", behavior: "smooth" });
+  }
+
+  /** Returns whether the address names a moment. */
+  function readAddress() {
+    const given = new URLSearchParams(location.hash.slice(1));
+    const ranked = highlights[given.get("play") - 1];
+    const [startS, endS] = (given.get("t") ?? "").split(",").map(parseFloat);
+    if (!ranked && !(startS >= 0 && startS < source.durationS)) return false;
+    playAndShow(ranked ? momentOf(ranked) : momentAt(startS, endS > startS ? endS : undefined));
+    if (!ranked && endS === undefined) phraseAt(startS)?.line.scrollIntoView({ block: "nearest" });
+    return true;
+  }
+
+  playlists.addEventListener("pick", showPick);
+  player.addEventListener("time", () => markTime(player.timeS));
+  player.addEventListener("fail", () => {
+    markPlayable();
+    const { clip, startS, endS } = player.moment;
+    const instead = momentAt(startS, endS);
+    if (!clip && instead.clip) playlists.play(instead);
+  });
+  setUpCurve(document.getElementById("curve"), (timeS) => playAndShow(momentAt(timeS)));
+  for (const audio of all("audio")) setUpSummary(audio, source.durationS, markTime);
+  for (const band of all(".band")) band.onclick = () => playAndShow(momentOf(highlights[band.dataset.rank - 1]));
+  for (const { line, startS } of phrases) {
+    line.onclick = ({ target }) => {
+      const isSelecting = target !== line.firstChild && !getSelection().isCollapsed;
+      if (!line.firstChild.disabled && !isSelecting) playAndShow(momentAt(startS));
+    };
+  }
+  markPlayable();
+  addEventListener("hashchange", readAddress);
+  if (readAddress()) return;
+  playlists.cue(document.querySelector(".moments"));
+  if (!player.moment && player.canOpen(original)) player.say("Click the curve to play the original from there.");
 }
+
+document.querySelectorAll(".watch").forEach(setUpPage);
