@@ -87,10 +87,14 @@ def speech() -> None:
         print(f"In {within or 'both'}: {counted}, in moments of a median {statistics.median(lengths_s):.1f} s")
 
 
-def on_made_up_lake(clips: int) -> None:
-    search_scale.measure_lake(clips, embeddings_of(msrvtt_lake()), [row["sentence"] for row in captions()[-100:]])
+def million() -> None:
+    search_scale.measure_million(embeddings_of(msrvtt_lake()), [row["sentence"] for row in captions()[-100:]])
+
+
+def ten_million() -> None:
+    search_scale.measure_ten_million([row["sentence"] for row in captions()[-20:]])
 
 
 def main(arguments: list[str]) -> None:
-    sizes = {"million": lambda: on_made_up_lake(10**6), "ten-million": lambda: on_made_up_lake(10**7)}
-    run_parts("search", {"pictures": pictures, "float32": float32, "speech": speech} | sizes, arguments)
+    parts = {"pictures": pictures, "float32": float32, "speech": speech, "million": million, "ten-million": ten_million}
+    run_parts("search", parts, arguments)

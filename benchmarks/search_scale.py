@@ -1,16 +1,18 @@
 """Search on a lake of made-up videos of an hour each, which all talk throughout.
 
 Each scene blends the embeddings of two stretches of real video, and adds noise. Only the last night's videos have
-feature files: the others go straight into the index.
+feature files: the others go straight into the index. The lake is then grown tenfold by repeating its entries.
 """
 
+import itertools
+import shutil
 import time
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 from benchmarks.measuring import SIZZLE, measure
-from benchmarks.media_sets import fresh_folder
+from benchmarks.media_sets import ROOT, fresh_folder
 from tests.scored_lake import publish, unread_row
 from tests.searchable_lake import add_video, new_lake
 
@@ -23,12 +25,13 @@ from sizzle.search import pictures
 from sizzle.search.entries import entry_of
 from sizzle.search.index import searchable_videos
 from sizzle.search.opening import open_index
-from sizzle.search.segments import packed, write_segment
+from sizzle.search.segments import packed, read_segment, write_segment
 from sizzle.search.stamp import segment_files
 from sizzle.search.updating import update_index
 from sizzle_pipelines import api
 
-CLIPS, SCENE_CLIPS = 1200, 5
+FOLDER = "search"
+VIDEOS, CLIPS, SCENE_CLIPS = 834, 1200, 5
 NIGHT_VIDEOS = 10
 TEXT_SIDE = siglip2.ENCODER.embed_texts
 TALK = {5.0 * place: f"{text}." for place, text in enumerate(everyday_descriptions() * 3)}
@@ -80,17 +83,26 @@ def _share_of_exact(lake: Lake, texts: list[str], best: list[tuple[str, np.ndarr
     return float(np.mean(shares))
 
 
-def measure_lake(clips: int, real: np.ndarray, texts: list[str]) -> None:
-    lake = new_lake(fresh_folder(f"search-{clips}"))
+def _publish(lake: Lake, numbers: range) -> None:
     known = {"duration_s": 3.0 * CLIPS, "has_video": True, "has_audio": False, "visual_space": lake.spaces.visual}
-    count = -(-clips // CLIPS)
-    publish(lake.uri, *(unread_row("/videos", f"{each}.mp4", content_id=str(each), **known) for each in range(count)))
-    best = _fill(lake, real, TEXT_SIDE(texts))
-    files = segment_files(lake)
-    print(f"{count * CLIPS:,} clips and {count * len(TALK):,} sentences:", end=" ")
-    print(f"{sum(each.size_bytes for each in files) / 1e9:.2f} GB in {len(files)} segments")
-    print(f"Share of the exact top ten clips, over {len(texts)} texts: {_share_of_exact(lake, texts, best):.1%}")
+    publish(lake.uri, *(unread_row("/videos", f"{each}.mp4", content_id=str(each), **known) for each in numbers))
 
+
+def _repeat_entries(lake: Lake) -> None:
+    """Give the videos that have no entry those of the others, in turn."""
+    segments = [read_segment(lake, file) for file in segment_files(lake)]
+    held = {key for segment in segments for key in segment["key"].to_pylist()}
+    keys = (key for key in searchable_videos(lake)["key"].to_pylist() if key not in held)
+    for segment in itertools.cycle(segments):
+        if not (some := list(itertools.islice(keys, len(segment)))):
+            break
+        write_segment(lake, segment.slice(0, len(some)).set_column(0, "key", pa.array(some)))
+    update_index(lake)
+
+
+def _time_searches(lake: Lake, texts: list[str]) -> None:
+    index, size_gb = open_index(lake), sum(each.size_bytes for each in segment_files(lake)) / 1e9
+    print(f"{len(index.pictures):,} clips and {len(index.sentences):,} sentences in {size_gb:.2f} GB")
     for text in texts[:3]:
         print("Cold:", measure(*SIZZLE, "search", text, "--lake", lake.uri))
     times_ms = []
@@ -101,9 +113,26 @@ def measure_lake(clips: int, real: np.ndarray, texts: list[str]) -> None:
     for clock, each in zip(("wall", "CPU"), zip(*times_ms, strict=True), strict=True):
         print(f"Warm, {clock}: median {np.median(each):.0f} ms, 95th percentile {np.quantile(each, 0.95):.0f} ms")
 
+
+def measure_million(real: np.ndarray, texts: list[str]) -> None:
+    lake = new_lake(fresh_folder(FOLDER))
+    _publish(lake, range(VIDEOS))
+    best = _fill(lake, real, TEXT_SIDE(texts))
+    print(f"Share of the exact top ten clips, over {len(texts)} texts: {_share_of_exact(lake, texts, best):.1%}")
+    _time_searches(lake, texts)
+
     for number in range(NIGHT_VIDEOS):
         add_video(lake, f"night-{number}.mp4", CLIPS, says=TALK)
-    started_s = time.process_time()
+    files, started_s = segment_files(lake), time.process_time()
     update_index(lake)
     rewritten = len(set(files) - set(segment_files(lake)))
     print(f"Adding {NIGHT_VIDEOS} hours: {time.process_time() - started_s:.1f} CPU-s, {rewritten} segments rewritten")
+
+
+def measure_ten_million(texts: list[str]) -> None:
+    """It grows the lake that `measure_million` left to 11 GB, and then removes it."""
+    lake = Lake(ROOT / "out" / FOLDER)
+    _publish(lake, range(VIDEOS, 10 * VIDEOS))
+    _repeat_entries(lake)
+    _time_searches(lake, texts)
+    shutil.rmtree(lake.uri)

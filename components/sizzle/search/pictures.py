@@ -1,5 +1,6 @@
 """Matching clips' pictures with a description, or with an example."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -21,6 +22,7 @@ UNLIKE, ALIKE = 0.5, 0.8
 # descriptions, and a share of that is taken off its similarity to a query.
 NEAREST_DESCRIPTIONS = 16
 COMMONNESS_SHARE = 0.7
+STANDS_OUT = 4  # Spreads above the mean of all clips.
 EXAMPLE_MARGIN = 0.03
 
 
@@ -47,8 +49,17 @@ def picture_vectors(embeddings: Floats, clip_s: float, everyday: Floats | None) 
 
 def match_description(index: Index, text: str, text_side: TextSide, clip_s: float) -> Matches:
     values = index.pictures.similarities(text_side([text])[0]) - COMMONNESS_SHARE * index.commonness
-    score = s_curve(text_side.even_odds, text_side.spread)
+    score = _description_score(values, text_side)
     return Matches(index.pictures, values, text_side.spread, score, partial(_clip_times_s, index, clip_s))
+
+
+def _description_score(values: Floats, text_side: TextSide) -> Callable[[float], float]:
+    """A text that describes nothing visible is fairly near every picture, so a match must stand out from the mean.
+
+    The bar moves only within limits, since all of a lake may show what is asked for.
+    """
+    usual, spread = text_side.even_odds, text_side.spread
+    return s_curve(min(max(float(values.mean()) + STANDS_OUT * spread, usual - spread), usual + 2 * spread), spread)
 
 
 def match_example(index: Index, vector: Floats, clip_s: float) -> Matches:

@@ -18,7 +18,7 @@ NEIGHBOUR_SHARE = 0.15  # A sentence's vector takes in this much of each neighbo
 # A sentence's value is the cosine of its meaning, plus these for all of the query's words and for the whole phrase.
 WORDS_WORTH, PHRASE_WORTH = 0.35, 0.25
 LEAST_VALUE = 0.2  # Unrelated sentences have less.
-EVEN_ODDS, SPREAD = 0.52, 0.1  # The value that scores 0.5, and the step from there to about 0.7.
+EVEN_ODDS, SPREAD = 0.36, 0.06  # The value that scores 0.5, and the step from there to about 0.7.
 MARGIN = 0.08
 _QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
 
