@@ -39,6 +39,10 @@ def test_the_demo_finds_the_crash_and_not_the_credits(demo):
     race = highlights[highlights["name"] == "race.mp4"]
     assert any("terrible crash" in text for text in race["text"]) and race["start_s"].between(3, 35).all()
     assert "terrible crash" in done.out and Path(done.out.split()[-1]).name == "index.html"
+    topics = pandas.read_parquet(folder / "lake/topic_highlights")
+    assert sorted(topics["name"]) == ["race.mp4", "replay.mp4"] and topics["text"].str.contains("crash").all()
+    searched = done.out.partition("$ sizzle search")[2].splitlines()
+    assert "wonderful victory" in searched[2] and "$ sizzle topics add crashes" in done.out
     origins = query(folder, "select distinct origin from '@/lake/words/*.parquet' order by 1")
     assert origins == [{"origin": "subtitles"}, {"origin": "transcript"}]
 

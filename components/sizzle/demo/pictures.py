@@ -29,8 +29,10 @@ def race(time_s: float) -> Image.Image:
         pen.circle((x, y), 22, colour, "black", 2)
     if 0 < time_s - CRASH_S < 2.6:
         _burst(pen, (325, 230), time_s - CRASH_S, _COLOURS[3:], 70)
+        _shout(pen, "CRASH!", _COLOURS[0])
     if time_s > FINISH_S:
         _burst(pen, (367, 200), (time_s - FINISH_S) % 1.5, _COLOURS, 14)
+        _shout(pen, "WINNER!", _COLOURS[2])
     return image
 
 
@@ -44,6 +46,10 @@ def track(distance: float) -> Image.Image:
         for y in (240, 288):
             pen.line((dash * 90 - distance % 90, y, dash * 90 - distance % 90 + 45, y), "white", 3)
     return image
+
+
+def _shout(pen: ImageDraw.ImageDraw, text: str, colour: str) -> None:
+    pen.text((WIDTH // 2, 110), text, colour, anchor="mm", font_size=110, stroke_width=5, stroke_fill="black")
 
 
 def _burst(

@@ -14,7 +14,7 @@ from sizzle.demo import pictures
 from sizzle.media.spoken import SPEECH, spoken
 from sizzle.timeline import SAMPLE_RATE_HZ
 
-SAMPLE_NAME = "demo-videos-1"  # Change it with the sample, which is cached under this name.
+SAMPLE_NAME = "demo-videos-2"  # Change it with the sample, which is cached under this name.
 FRAME_RATE = 15
 Samples = NDArray[np.float32]
 

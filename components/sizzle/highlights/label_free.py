@@ -14,7 +14,7 @@ from sizzle.highlights.settings import HighlightSettings
 from sizzle.lake.features import VideoFeatures
 from sizzle.timeline import Grid
 
-PICTURE_FIRST = {"sound": 0.15, "motion": 0.15, "picture": 0.7}
+PICTURE_FIRST = {"sound": 0.2, "motion": 0.15, "picture": 0.65}
 SOUND_FIRST = {"sound": 0.4, "motion": 0.3, "picture": 0.3}  # With X-CLIP, and where the picture cannot tell.
 SPEECH_GAIN, EVENT_GAIN = 0.25, 0.5  # How much of the way to 1 each can lift a clip. Their absence costs nothing.
 DULL_KEEPS, FROZEN_KEEPS = 0.15, 0.5

@@ -18,7 +18,9 @@ from sizzle.errors import SizzleError, UsageError
 from sizzle_pipelines.cli.command import Call, app
 
 # Importing a module declares its commands, and --help lists them in this order.
-for module in "runs search topics housekeeping report labels training models benchmark settings weights affect".split():  # noqa: SIM905
+for (
+    module
+) in "demo runs search topics housekeeping report labels training models benchmark settings weights affect".split():  # noqa: SIM905
     importlib.import_module(f"{__package__}.{module}")
 
 

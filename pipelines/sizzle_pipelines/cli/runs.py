@@ -1,4 +1,4 @@
-"""`sizzle demo`, `run`, `extract` and `score`."""
+"""`sizzle run`, `extract` and `score`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,50 +20,12 @@ EVERYTHING: Flags = (*READING, ScoreSettings, *SCORING, DeliverySettings, *RUNNI
 Sources = Annotated[list[str], Argument(help="Files, folders (searched recursively) or s3:// prefixes.")]
 
 
-@command("sizzle demo ~/Videos", *EVERYTHING, lake="sizzle-demo/lake")
-def demo(call: Call, source: Annotated[str | None, Argument(help="Default: a made-up sample.")] = None) -> Outcome:
-    """Run the whole job on a sample, or on your folder, with weights from the model hub alone."""
-    from sizzle.cache import cached_folder
-    from sizzle.demo.sample import SAMPLE_NAME, write_sample
-    from sizzle.report.site import write_report
-    from sizzle.timeline import clock
-    from sizzle.variety.top import top_moments
-    from sizzle_pipelines.run import job
-
-    lake, settings = call.open(create=True)
-    if "audio_encoder" not in settings.features.model_fields_set:
-        settings = settings.changed(audio_encoder="whisper")
-    done = _outcome(record := job.run([source or cached_folder(SAMPLE_NAME, write_sample)], lake, settings))
-    if record.planned:
-        return done
-    videos = {video["video_id"]: video for video in lake.read("videos").to_pylist()}
-    best, report = top_moments(lake.read("highlights").to_pylist(), videos, 10), write_report(lake)
-    rows = (
-        (
-            row["name"],
-            clock(row["start_s"]),
-            clock(row["end_s"]),
-            f"{row['score']:.2f}",
-            row["reasons"],
-            row["text"][:60],
-        )
-        for row in best
-    )
-    text = paragraphs(
-        done.text,
-        columns(["video", "from", "to", "score", "reasons", "what is said"], rows),
-        f"Tables: {lake.store.uri_of('highlights/*.parquet')}\n"
-        f"Audio summaries: {lake.store.uri_of('summaries/')}\nOpen the report: {report}",
-    )
-    return Outcome(done.data | {"highlights": best, "report": report}, text, done.exit_code)
-
-
 @command("sizzle run s3://footage/2027 --lake s3://analytics/sizzle --max-runtime 6h", *EVERYTHING)
 def run(call: Call, sources: Sources) -> Outcome:
     """Extract, score, summarize and publish new and changed videos."""
     from sizzle_pipelines.run import job
 
-    return _outcome(job.run(sources, *call.open(create=True)))
+    return outcome_of(job.run(sources, *call.open(create=True)))
 
 
 @command("sizzle extract videos --lake lake --audio-encoder whisper", *READING, *RUNNING)
@@ -71,7 +33,7 @@ def extract(call: Call, sources: Sources) -> Outcome:
     """Store the features of new and changed videos."""
     from sizzle_pipelines.run import job
 
-    return _outcome(job.extract(sources, *call.open(create=True)))
+    return outcome_of(job.extract(sources, *call.open(create=True)))
 
 
 @command("sizzle score --lake lake --model 3", ScoreSettings, *SCORING, DeliverySettings, *RUNNING)
@@ -79,10 +41,10 @@ def score(call: Call) -> Outcome:
     """Score, summarize and publish from stored features."""
     from sizzle_pipelines.run import job
 
-    return _outcome(job.score(*call.open()))
+    return outcome_of(job.score(*call.open()))
 
 
-def _outcome(record: "RunRecord") -> Outcome:
+def outcome_of(record: "RunRecord") -> Outcome:
     from sizzle_pipelines.run.record import COUNTS
 
     if record.planned is not None:
