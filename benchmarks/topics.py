@@ -1,14 +1,16 @@
 """Topics from words alone, on part of UCF101: ten that are its classes, and ten that are in no clip.
 
-The lake is kept, so a second time decodes nothing.
+With no folders, it measures how much of Big Buck Bunny's label-free highlights is credits. The lakes are kept, so a
+second time decodes nothing.
 """
 
 import argparse
 import re
 from pathlib import Path
 
+import numpy as np
 from benchmarks.measuring import SIZZLE, WHISPER, measure
-from benchmarks.media_sets import ROOT
+from benchmarks.media_sets import ROOT, data_folder
 
 from sizzle_pipelines import api
 
@@ -36,6 +38,7 @@ ABSENT = (
     "a tennis serve",
     "fireworks at night",
 )
+CREDITS_S = (490, 620)
 NAME = re.compile(r"v_(?P<kind>[A-Za-z]+)_g(?P<recording>\d+)")
 
 
@@ -53,11 +56,20 @@ def print_agreement(title: str, names: set[str], found: set[tuple[str, str]]) ->
         print(f"  {kind}: {len(own & true)} of {len(true)}, and {len(own - true)} others")
 
 
+def print_credits_share(visual_encoder: str) -> None:
+    film, lake = data_folder() / "videos/big_buck_bunny.mp4", ROOT / "lakes" / f"bunny-{visual_encoder}"
+    measure(*SIZZLE, "run", film, "--lake", lake, "--visual-encoder", visual_encoder, *WHISPER)
+    edges_s = api.read_table(lake, "highlights", ["start_s", "end_s"]).to_pandas().to_numpy()
+    print(f"Credits hold {np.diff(edges_s.clip(*CREDITS_S)).sum() / np.diff(edges_s).sum():.1%} of the highlights")
+
+
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("python -m benchmarks topics", description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path, help="of UCF101's clips, under their own names")
+    parser.add_argument("folders", nargs="*", type=Path, help="of UCF101's clips, under their own names")
     parser.add_argument("--visual-encoder", default="siglip2")
     args = parser.parse_args(arguments)
+    if not args.folders:
+        return print_credits_share(args.visual_encoder)
     lake = ROOT / "lakes" / f"ucf-{args.visual_encoder}"
     for name, prompt in (CLASSES | dict(zip(ABSENT, ABSENT, strict=True))).items():
         api.add_topic(lake, name, [prompt])

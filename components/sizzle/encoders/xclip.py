@@ -79,6 +79,6 @@ ENCODER = Encoder(
         load=_load_text_tower,
         even_odds=0.065,
         spread=0.012,
-        present_at=0.11,
+        present_at=0.093,
     ),
 )
