@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from sizzle.timeline import clock
 from sizzle.topics.topic import Topic
 from sizzle_pipelines.cli.command import Call, Outcome, command
 from sizzle_pipelines.cli.runs import EVERYTHING, outcome_of
@@ -88,6 +87,8 @@ def _typed(*arguments: str) -> str:
 
 
 def _listed(moments: list["Row"], if_none: str) -> str:
+    from sizzle.timeline import clock
+
     reasons = ["reasons"] * any("reasons" in each for each in moments)
     rows = [
         [

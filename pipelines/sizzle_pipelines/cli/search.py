@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from sizzle.timeline import clock
 from sizzle_pipelines.cli.command import Call, Outcome, command
 from sizzle_pipelines.cli.tables import columns
 from sizzle_pipelines.settings.run import StorageSettings
@@ -22,6 +21,7 @@ def search(
     video: Annotated[list[str] | None, Option(help="Only this name, uri or pattern with *. May be repeated.")] = None,
 ) -> Outcome:
     """Find moments in a lake by what is shown or said, or by an example."""
+    from sizzle.timeline import clock
     from sizzle_pipelines import searching
 
     moments = searching.search(
