@@ -20,7 +20,8 @@ def copies_by_footage(videos: Iterable[Row]) -> dict[str, list[Row]]:
     """The best of each comes first: one with sound, then the tallest picture, then the largest file."""
 
     def flaws(video: Row) -> tuple:
-        return not video["has_audio"], -(video["height"] or 0), -(video["size_bytes"] or 0), video["uri"]
+        lacks = not video["has_audio"], -(video["height"] or 0), -(video["size_bytes"] or 0)
+        return *lacks, len(video["uri"]), video["uri"]  # An exact copy tends to have the longer name.
 
     copies: dict[str, list[Row]] = {}
     for video in sorted(videos, key=flaws):

@@ -29,4 +29,4 @@ def test_the_best_copy_that_can_be_used_stands_for_all():
 
     assert top(9, *copies) == [("master", 0.8)]
     assert top(9, *copies, is_usable=lambda each: each["uri"] != "master") == [("copy", 0.85)]
-    assert top(9, (video("a", content_id="same"), 0.5), (video("b", content_id="same"), 0.5)) == [("a", 0.5)]
+    assert top(9, *((video(name, content_id="same"), 0.5) for name in ("a copy.mp4", "a.mp4"))) == [("a.mp4", 0.5)]
