@@ -15,6 +15,8 @@ BENCHMARKS = {
     "moments": "The edges of highlights against cuts and sentences, and the language of transcripts",
     "shots": "Shots on labelled videos and on montages, and what they add to extraction",
     "shots_fit": "Fits the weights by which cuts and dissolves are found",
+    "recipes": "The recipes and the default one's parts, cross-validated on YouTube Highlights",
+    "learning": "Suggestions and promotion on UCF101, and their speed on 100,000 clips",
     "sound": "Word boundaries, transcripts, the cuts of summaries, and the saliency classifier",
     "search": "Search by picture and by speech, eight bits against float32, and a million clips",
     "clips": "Finding re-encodes, and the top ten as clips with their loudness",

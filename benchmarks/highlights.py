@@ -50,7 +50,6 @@ def ablations() -> None:
 def main(arguments: list[str]) -> None:
     parts = {
         "reported": lambda: compare_recipes("--seeds", 3),
-        "folds": lambda: compare_recipes("--seeds", 1, "--training-only"),
         "ablations": ablations,
     }
     run_parts("highlights", parts, arguments)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from sizzle.highlights.general_prior import GeneralPrior
 from sizzle.highlights.label_free import LabelFreeScorer
-from sizzle.highlights.selection import Editor, Highlight, Reasons
+from sizzle.highlights.selection import Editor, Highlight
 from sizzle.highlights.settings import HighlightSettings
 from sizzle.lake.features import VideoFeatures
 from sizzle.summary.settings import SummarySettings
@@ -57,14 +58,12 @@ class Scorer:
         edges_s = Grid(features.clip_s).clip_edges_s(features.duration_s)
         assessment = self.label_free.assess(features)
         editor = Editor(features, self.highlight_settings)
-        scores, sentinel_attention = assessment.scores, None
-        reasons: Reasons = assessment.reasons
-        if not self.model and not self.highlight_settings.prompts:  # Those say for themselves what is wanted.
-            scores, reasons = editor.with_talk(scores, reasons)
+        scores, reasons = GeneralPrior(self.label_free, self.highlight_settings).with_talk(assessment, editor)
+        sentinel_attention = None
         is_alive = scores.max() >= LIFELESS
         if self.model:
-            learned = self.model.score(features.visual_embeddings, features.audio_embeddings)
-            scores, sentinel_attention = learned.scores, learned.sentinel_attention
+            learned = self.model.assess(features, scores, reasons)
+            scores, reasons, sentinel_attention = learned.scores, learned.reasons, learned.sentinel_attention
         highlights, summaries = [], []
         if is_alive and np.isfinite(scores).all():
             highlights = editor.highlights(scores, reasons)

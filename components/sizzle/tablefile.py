@@ -67,7 +67,11 @@ class Columns:
 
 
 def read_table_file(path: Path, columns: Columns) -> TableFile:
-    """The rows that are not empty. The format is told from the content, whatever the file is called."""
+    return read_table(read_content(path), path.name, columns)
+
+
+def read_content(path: Path) -> bytes | str:
+    """A Parquet file's bytes, or any other's text. The format is told from the content, whatever the file is called."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -77,23 +81,39 @@ def read_table_file(path: Path, columns: Columns) -> TableFile:
         raise _too_large(path.name)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise UsageError(f"{path.name} is a workbook or an archive. Save the table as CSV.")
+    return data if data.startswith(b"PAR1") else decode_text(data, path.name).replace("\ufeff", "")
+
+
+def read_table(content: bytes | str, name: str, columns: Columns) -> TableFile:
+    """The rows that are not empty."""
     delimiter = None
-    if data.startswith(b"PAR1"):
-        rows = _parquet_rows(data, path.name, columns)
-    elif not (text := decode_text(data, path.name).replace("\ufeff", "")).strip():
-        raise UsageError(f"{path.name} is empty.")
-    elif re.match(r"\s*\[\s*\{", text):
-        raise UsageError(f"{path.name} is a JSON array. Write one object on each line (JSON Lines).")
-    elif re.search(r"""^\s*\{\s*["']""", text[:1000], re.MULTILINE):
-        rows = _json_rows(text, path.name, columns)
+    if isinstance(content, bytes):
+        rows = _parquet_rows(content, name, columns)
+    elif not content.strip():
+        raise UsageError(f"{name} is empty.")
+    elif re.match(r"\s*\[\s*\{", content):
+        raise UsageError(f"{name} is a JSON array. Write one object on each line (JSON Lines).")
+    elif re.search(r"""^\s*\{\s*["']""", content[:1000], re.MULTILINE):
+        rows = _json_rows(content, name, columns)
     else:
-        delimiter, header_line = _find_header(text, columns)
-        rows = _csv_rows(text, path.name, columns, delimiter, header_line)
+        delimiter, header_line = _find_header(content, columns)
+        rows = _csv_rows(content, name, columns, delimiter, header_line)
+    return table_of(rows, name, delimiter)
+
+
+def table_of(rows: Iterable[Row], name: str, delimiter: str | None = None) -> TableFile:
     kept = (row for row in rows if row.fault or any(cell is not None for cell in row.cells.values()))
     table = TableFile(list(itertools.islice(kept, MAX_ROWS + 1)), delimiter)
     if len(table.rows) > MAX_ROWS:
-        raise _too_large(path.name)
+        raise _too_large(name)
     return table
+
+
+def has_headings(text: str, *headings: str) -> bool:
+    """Whether one of the first lines has them all."""
+    lines = itertools.islice(io.StringIO(text, newline=""), HEADER_WITHIN_ROWS)
+    found = ({_bare(cell) for cell in re.split(f"[{DELIMITERS}]", line, maxsplit=1000)} for line in lines)
+    return any(cells.issuperset(map(_bare, headings)) for cells in found)
 
 
 def _too_large(name: str) -> UsageError:

@@ -125,12 +125,15 @@ def test_a_run_names_a_setting_that_has_no_effect(nightly, flags, key):
 
 def test_prompts_under_a_champion_are_named_as_having_no_effect(tmp_path, monkeypatch):
     lake = planted_lake(tmp_path / "lake")
-    trained = command("train", "--lake", lake.uri, *QUICK, "--epochs", 1, "--summary-median-s", 1)
+    trained = command("train", "--recipe", "paper", "--lake", lake.uri, *QUICK, "--epochs", 1, "--summary-median-s", 1)
     command("models", "promote", "latest", "--lake", lake.uri)
+    corrected = command("train", "--lake", lake.uri, "--network-share", 0, "--w-p", 2)
     features = {"visual_encoder": "xclip", "audio_encoder": "panns", "clip_s": 3, "audio_tracks": []}
     lake.update_record(settings=features | {"speech": True, "speech_model": "tiny", "subtitle_language": "en"})
     monkeypatch.setenv("SIZZLE_DRY_RUN", "true")
     score = ("score", "--lake", lake.uri, "--prompts", "a goal")
     assert "prompts has no effect on scores while highlights/1" in command(*score).err
     assert "no effect" not in command(*score, "--model", "label-free").err
+    assert "no effect" not in command(*score, "--model", 2).err  # A correction starts from the prompts.
+    assert "w_p has no effect while network_share is 0" in corrected.err
     assert "summary_median_s has no effect without --task saliency" in trained.err

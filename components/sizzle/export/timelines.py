@@ -2,61 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 import opentimelineio as otio
 from opentimelineio.opentime import RationalTime, TimeRange
 
-from sizzle.errors import MediaError
 from sizzle.export.selection import Moment
 from sizzle.lake.schemas import Row
-
-_RATES = (*(whole * 1000 / 1001 for whole in (24, 30, 48, 60)), 24, 25, 30, 48, 50, 60)  # Those that timecode has.
-_OTHER_RATE = 30
-_TIMECODE = re.compile(r"(\d\d:\d\d:\d\d)([:;.])(\d{2,3})")
-
-
-@dataclass(frozen=True)
-class _Timecode:
-    rate: float
-    drops_frames: bool = False
-    first_frame: int = 0
-
-    @classmethod
-    def of(cls, video: Row) -> "_Timecode":
-        own_rate = video["frame_rate"] or _OTHER_RATE
-        rate, multiple = _timecode_rate(own_rate)
-        if not (text := video["start_timecode"]):
-            return cls(rate)
-        try:
-            if not (parts := _TIMECODE.fullmatch(text.strip())):
-                raise ValueError(text)
-            drops_frames = parts[2] != ":" and rate != round(rate) and round(rate) % 30 == 0
-            label = f"{parts[1]}{';' if drops_frames else ':'}{int(int(parts[3]) * multiple):02}"
-            return cls(rate, drops_frames, round(otio.opentime.from_timecode(label, rate).value))
-        except ValueError as error:
-            raise MediaError(f"Its first timecode, {text!r}, is not one of {own_rate:.5g} frames a second.") from error
-
-    def frames(self, start_s: float, end_s: float) -> tuple[int, int]:
-        """The first and how many."""
-        first = round(start_s * self.rate)
-        return self.first_frame + first, max(round(end_s * self.rate) - first, 1)
-
-
-def _timecode_rate(own_rate: float) -> tuple[float, float]:
-    """The rate to count in, and how many of its frames there are to one of the source's: 1, where timecode allows."""
-    for multiple in (1, 2, 1 / 2, 3, 1 / 4):
-        nearest = min(_RATES, key=lambda rate: abs(rate - own_rate * multiple))
-        if abs(nearest / (own_rate * multiple) - 1) < 0.005:
-            return nearest, multiple
-    return _OTHER_RATE, _OTHER_RATE / own_rate
+from sizzle.timecode import Timecode
 
 
 def _clip(moment: Moment, rate: float) -> otio.schema.Clip:
     """Frames are counted by the source's timecode, and labelled with `rate`."""
-    video, row, timecode = moment.video, moment.row, _Timecode.of(moment.video)
+    video, row, timecode = moment.video, moment.row, Timecode.of(moment.video)
     url = quote(video["uri"], safe=":/") if video["uri"].startswith("s3://") else Path(video["uri"]).as_uri()
 
     def between(start_s: float, end_s: float) -> TimeRange:
@@ -78,7 +37,7 @@ def otio_text(title: str, moments: Sequence[Moment]) -> str:
     """A moment with no picture or no sound leaves a gap in that track."""
 
     def item(moment: Moment, has: str) -> otio.core.Item:
-        clip = _clip(moment, _Timecode.of(moment.video).rate)
+        clip = _clip(moment, Timecode.of(moment.video).rate)
         return clip if moment.video[has] else otio.schema.Gap(duration=clip.duration())
 
     tracks = {
@@ -86,18 +45,18 @@ def otio_text(title: str, moments: Sequence[Moment]) -> str:
         for kind, has in (("Video", "has_video"), ("Audio", "has_audio"))
         if any(each.video[has] for each in moments)
     }
-    return otio.adapters.write_to_string(_timeline(title, _Timecode.of(moments[0].video).rate, tracks), "otio_json")
+    return otio.adapters.write_to_string(_timeline(title, Timecode.of(moments[0].video).rate, tracks), "otio_json")
 
 
 def counting_of(video: Row) -> str:
     """How its timecode counts, as `25fps` or `29.97df`. One EDL can hold only one such way."""
-    timecode = _Timecode.of(video)
+    timecode = Timecode.of(video)
     return f"{round(timecode.rate, 3):g}{'df' if timecode.drops_frames else 'fps'}"
 
 
 def edl_text(title: str, moments: Sequence[Moment]) -> str:
     """CMX 3600. The adapter writes neither sound channels nor the frame-count mode, so both are added to its text."""
-    timecode = _Timecode.of(moments[0].video)
+    timecode = Timecode.of(moments[0].video)
     # At 29.97 it always drops frames. Non-drop labels are those of the whole rate above.
     rate = timecode.rate if timecode.drops_frames else round(timecode.rate)
     clips = [_clip(each, rate) for each in moments]

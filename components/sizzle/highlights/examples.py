@@ -1,16 +1,18 @@
-"""Videos as the network takes them: one by one, and padded into batches."""
+"""Videos as models take them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
+
+from sizzle.highlights import cues
+from sizzle.lake.features import VideoFeatures
+from sizzle.timeline import Grid
 
 Floats = NDArray[np.floating[Any]]
+CUES = ("sound", "speech", "motion", *cues.SOUND_EVENTS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +23,34 @@ class Example:
     audio: Floats | None  # (clips, features)
     targets: Floats | None = None  # (clips,) from 0 to 1; None for a video with no labels.
     reviewed: NDArray[np.bool_] | None = None  # (clips,): which targets count; None for all.
-    cue: Floats | None = None  # (clips,): the label-free score, for a video that has media.
+    prior: Floats | None = None  # (clips,) from 0 to 1: the label-free or prompt score, for a video that has media.
+    cues: Mapping[str, Floats] = field(default_factory=dict)  # Those of `CUES` that it has, each (clips,).
+
+    @classmethod
+    def of(cls, features: VideoFeatures, prior: Floats | None) -> "Example":
+        edges_s = Grid(features.clip_s).clip_edges_s(features.duration_s)
+        found = {"speech": cues.speech(features.words, edges_s) if len(features.words) else np.zeros(len(edges_s) - 1)}
+        if features.perceptual is not None:
+            found["sound"] = cues.sound(features.perceptual, edges_s)
+        if features.visual is not None and "motion" in features.visual.column_names:
+            found["motion"] = cues.motion(features.visual)
+        if features.audio is not None and "tags" in features.audio.column_names:
+            found |= cues.sound_events(features.audio)
+        return cls(features.visual_embeddings, features.audio_embeddings, prior=prior, cues=found)
 
     @property
     def n_clips(self) -> int:
         return max(len(features) for features in (self.visual, self.audio) if features is not None)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Examples that `read` gives afresh each time they are iterated, so that they need not fit in memory."""
+
+    read: Callable[[], Iterator[Example]]
+
+    def __iter__(self) -> Iterator[Example]:
+        return self.read()
 
 
 class Widths(NamedTuple):
@@ -33,33 +58,3 @@ class Widths(NamedTuple):
 
     visual: int
     audio: int
-
-
-class Batch(NamedTuple):
-    visual: Tensor  # (videos, clips, features), zero in the padding and where a video lacks the modality
-    audio: Tensor
-    real: Tensor  # (videos, clips): False in the padding
-    has_visual: Tensor  # (videos,)
-    has_audio: Tensor
-
-    @classmethod
-    def of(cls, examples: Sequence[Example], widths: Widths, device: torch.device | str = "cpu") -> "Batch":
-        lengths = torch.tensor([example.n_clips for example in examples], device=device)
-        real = torch.arange(max(example.n_clips for example in examples), device=device) < lengths[:, None]
-
-        def stack(arrays: list[Floats | None], width: int) -> tuple[Tensor, Tensor]:
-            features = np.zeros((*real.shape, width), np.float32)
-            present = [array is not None and width > 0 for array in arrays]
-            for row, array in zip(features, arrays, strict=True):
-                if array is not None and width:
-                    row[: len(array)] = array
-            return torch.from_numpy(features).to(device), torch.tensor(present, device=device)
-
-        visual, has_visual = stack([example.visual for example in examples], widths.visual)
-        audio, has_audio = stack([example.audio for example in examples], widths.audio)
-        return cls(visual, audio, real, has_visual, has_audio)
-
-
-def padded(rows: Sequence[NDArray[Any]], device: torch.device | str) -> Tensor:
-    """Per-clip values as (videos, clips), with zeros in the padding."""
-    return pad_sequence([torch.tensor(row, dtype=torch.float32) for row in rows], batch_first=True).to(device)

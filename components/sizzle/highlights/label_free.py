@@ -21,19 +21,10 @@ DULL_KEEPS, FROZEN_KEEPS = 0.15, 0.5
 FIRES_AT = 0.4
 
 
-class Explained(Protocol):
-    @property
-    def scores(self) -> Curve: ...
-
-    def reasons(self, clips: slice) -> list[str]: ...
-
-
 class Prior(Protocol):
     """What scores clips before there are labels: the label-free scorer, or a topic's prompts."""
 
     def score(self, features: VideoFeatures) -> Curve: ...
-
-    def assess(self, features: VideoFeatures) -> Explained: ...
 
 
 @dataclass(frozen=True)

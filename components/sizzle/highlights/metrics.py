@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 
 def average_precision(scores: ArrayLike, positive: ArrayLike, top: int | None = None) -> float:
@@ -26,13 +26,24 @@ def top5_average_precision(scores: ArrayLike, ratings: ArrayLike) -> float:
     return float(np.mean([average_precision(scores, row, top=5) for row in positive]))
 
 
+def mid_ranks(values: ArrayLike, weights: ArrayLike | None = None) -> NDArray[np.float64]:
+    """The share of the values that lie below each, with half of those that equal it."""
+    _, index = np.unique(np.asarray(values, float), return_inverse=True)
+    counts = np.bincount(index, None if weights is None else np.asarray(weights, float))
+    return (counts.cumsum() - counts / 2)[index] / counts.sum()
+
+
+def area_under_roc(scores: ArrayLike, positive: ArrayLike, weights: ArrayLike | None = None) -> float:
+    """The chance that a positive outscores a negative. There must be both."""
+    positive, ranks = np.asarray(positive, bool), mid_ranks(scores, weights)
+    each = np.ones(len(ranks)) if weights is None else np.asarray(weights, float)
+    high, low = (np.average(ranks[side], weights=each[side]) for side in (positive, ~positive))
+    return float(0.5 + high - low)
+
+
 def rank_correlation(scores: ArrayLike, targets: ArrayLike) -> float:
     """Spearman's ρ, with tied values sharing their mean rank; 0 where either side is constant."""
-    centred = []
-    for values in (scores, targets):
-        _, index, counts = np.unique(np.asarray(values, float), return_inverse=True, return_counts=True)
-        ranks = (counts.cumsum() - counts / 2)[index]
-        centred.append(ranks - ranks.mean())
+    centred = [mid_ranks(values) - 0.5 for values in (scores, targets)]
     spread = np.linalg.norm(centred[0]) * np.linalg.norm(centred[1])
     return float(centred[0] @ centred[1] / spread) if spread else 0.0
 

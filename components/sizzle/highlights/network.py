@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sizzle.highlights.examples import Batch, Widths
+from sizzle.highlights.batch import Batch
+from sizzle.highlights.examples import Widths
 from sizzle.highlights.recipe import Recipe
 
 ALIGNMENT = 8  # CUDA's fused attention kernels take widths in multiples of this.

@@ -1,17 +1,19 @@
-"""Targets for videos that nobody labelled: what recurs in similar videos, and the label-free cues."""
+"""Targets for videos that nobody labelled: what recurs in similar videos, and the label-free score."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch.nn.functional import normalize
+from scipy.special import expit
 
-from sizzle.highlights.examples import Batch, Example, Widths
-from sizzle.highlights.memory import CLIPS_AT_ONCE
-from sizzle.highlights.projection import Projection
-from sizzle.highlights.sample import Sample, key_of
+from sizzle.highlights.clips import Clips
+from sizzle.highlights.correction import CLIPS_AT_ONCE, log_odds
+from sizzle.highlights.examples import Example, Widths
+from sizzle.highlights.sample import draw_sample, key_of
+from sizzle.highlights.workers import Workers
 
+COMPARED_CLIPS = 2048
 SIMILAR_VIDEOS = 20
 RECURRENCE_WEIGHT = 0.5
 MIDDLE_WEIGHT = 0.5
@@ -22,14 +24,22 @@ def middle(n_clips: int) -> NDArray[np.float64]:
     return np.sin(np.pi * (np.arange(n_clips) + 0.5) / n_clips).round(9)
 
 
-class PseudoLabeller:
-    """Compares a video with a sample of the training videos. It reads no targets, categories or reviewed marks."""
+def stand_in_prior(example: Example) -> NDArray[np.float64]:
+    """For a video with no media: how strongly the encoder responds, and the distance from the ends."""
+    features = next(part for part in (example.visual, example.audio) if part is not None)
+    response = np.abs(features).mean(axis=1, dtype=np.float64)
+    return expit(_z_scores(response) + MIDDLE_WEIGHT * _z_scores(middle(example.n_clips)) - 1)
 
-    def __init__(self, sample: Sample, widths: Widths) -> None:
-        self._widths, self._video, self._keys = widths, sample.video, sample.keys
-        self._projection = Projection(widths)
-        self._projection.fit(sample)
-        self._directions = normalize(self._projection.of_sample(sample))
+
+class PseudoLabeller:
+    """Compares a video with a sample of the training videos, which come without their labels."""
+
+    def __init__(self, examples: Iterable[Example], widths: Widths, workers: Workers) -> None:
+        sample = draw_sample(examples, widths, workers, COMPARED_CLIPS)
+        self._widths = widths
+        self._keys, self._firsts = np.unique(sample.video, return_index=True)
+        self._mean = np.hstack(sample.clips[:2]).mean(axis=0)
+        self._compared = self._directions(sample.clips)
         self._known: dict[int, NDArray[np.float32]] = {}
 
     def labelled(self, example: Example) -> Example:
@@ -38,32 +48,25 @@ class PseudoLabeller:
         return replace(example, targets=self._known[key], reviewed=None)
 
     def targets(self, example: Example) -> NDArray[np.float64]:
-        """From 0 to 1. Without media there are no cues, so how strongly the encoder responds stands in for them."""
-        if example.cue is not None:
-            cue = example.cue.astype(np.float64).clip(0.01, 0.99)
-            logits = np.log(cue / (1 - cue))
-        else:
-            features = next(part for part in (example.visual, example.audio) if part is not None)
-            response = np.abs(features).mean(axis=1, dtype=np.float64)
-            logits = _z_scores(response) + MIDDLE_WEIGHT * _z_scores(middle(example.n_clips)) - 1
-        return 1 / (1 + np.exp(-logits - RECURRENCE_WEIGHT * _z_scores(self.recurrence(example))))
+        """From 0 to 1."""
+        prior = stand_in_prior(example) if example.prior is None else example.prior
+        return expit(log_odds(prior) + RECURRENCE_WEIGHT * _z_scores(self.recurrence(example)))
 
     def recurrence(self, example: Example) -> NDArray[np.float64]:
         """For each clip, the cosine of its best match in each other video, averaged over the videos that match best."""
         others = self._keys != key_of(example)
         if not others.any():
             return np.zeros(example.n_clips)
-        batch = Batch.of([example], self._widths)
-        visual = self._projection.visual(batch.visual[0], batch.has_visual)
-        audio = self._projection.audio(batch.audio[0], batch.has_audio)
         similar = min(SIMILAR_VIDEOS, (int(others.sum()) + 3) // 4)
-        means = []
-        for clips in normalize(self._projection.joined(visual, audio)).split(CLIPS_AT_ONCE):
-            cosines = clips @ self._directions.T
-            best = torch.full((len(clips), len(others)), -1.0)
-            best.scatter_reduce_(1, self._video.expand_as(cosines), cosines, "amax")
-            means.append(best[:, others].topk(similar).values.mean(1))
-        return torch.cat(means).double().numpy()
+        directions, means = self._directions(Clips.of(example, self._widths)), []
+        for first in range(0, len(directions), CLIPS_AT_ONCE):
+            best = np.maximum.reduceat(directions[first : first + CLIPS_AT_ONCE] @ self._compared.T, self._firsts, 1)
+            means.append(np.sort(best[:, others])[:, -similar:].mean(axis=1, dtype=np.float64))
+        return np.concatenate(means)
+
+    def _directions(self, clips: Clips) -> NDArray[np.float32]:
+        centred = np.hstack([clips.visual, clips.audio]) - self._mean
+        return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
 
 
 def _z_scores(values: NDArray[np.float64]) -> NDArray[np.float64]:

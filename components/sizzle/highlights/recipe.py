@@ -1,4 +1,4 @@
-"""Recipes: how the highlight network is shaped and trained, and the settings that change them."""
+"""Recipes: how a highlight model is shaped and trained, and the settings that change them."""
 
 import math
 from typing import Annotated, Literal, Self
@@ -32,11 +32,10 @@ class Recipe(Options):
     batch_videos: int = 1
     network_share: float = 1.0
     train_precision: Precision = "auto"
-
-    @property
-    def blended(self) -> bool:
-        """Whether it has Sizzle's additions: projected features, the memory, a ranking loss and a falling step size."""
-        return self.name != "paper"
+    penalty: float | None = None  # None leaves it to cross-validation,
+    sound_weight: float | None = None  # and this too.
+    sharpness: float = 1.0
+    position_weight: float = 0.45
 
     @property
     def per_category(self) -> bool:
@@ -49,7 +48,13 @@ class Recipe(Options):
 
 
 _DEFAULT = Recipe(
-    name="default", network_width=64, w_p=1.0, learning_rate=1e-3, epochs=6, batch_videos=2, network_share=0.2
+    name="default", network_width=64, w_p=1.0, learning_rate=1e-3, epochs=6, batch_videos=2, network_share=0
+)
+ASKED_NETWORK_SHARE = 0.2  # What the network gets beside a correction, where one of its settings is given.
+CORRECTION_KEYS = ("penalty", "sharpness", "sound_weight", "position_weight")
+NETWORK_KEYS = (
+    *("attention", "sentinel", "network_width", "c", "alpha", "learn_alpha", "dropout", "w_p", "learning_rate"),
+    *("epochs", "batch_videos", "train_precision"),
 )
 RECIPES = {
     "paper": Recipe(),
@@ -61,8 +66,18 @@ RECIPES = {
 class RecipeSettings(Options):
     """A value left at None is the recipe's own."""
 
-    recipe: Literal["default", "paper", "self-supervised"] = Field("default", description="How to train the network.")
-    seed: int = Field(0, ge=0, lt=2**31, description="Seeds the first weights, the order of videos and dropout.")
+    recipe: Literal["default", "paper", "self-supervised"] = Field("default", description="How to train the model.")
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds all that is drawn at random in training.")
+    penalty: float | None = Field(
+        None, ge=1e-3, description="Higher keeps the correction smaller. By default, cross-validation chooses it."
+    )
+    sharpness: float | None = Field(None, gt=0, description="Higher keeps a label's effect to the clips most like it.")
+    sound_weight: float | None = Field(
+        None, ge=0, description="What the sound counts for, beside the picture's 1. By default it is chosen likewise."
+    )
+    position_weight: float | None = Field(
+        None, ge=0, description="How much a clip's place in its video matters. For a topic, the default is 0."
+    )
     architecture: Architecture = Field("bimodal", description="The full network, or one of the paper's baselines.")
     attention: Attention = Field("disentangled", description="`classic` drops the centring and the unary term.")
     sentinel: bool = Field(True, description="Let bimodal attention look away, to the noise sentinel.")
@@ -79,7 +94,7 @@ class RecipeSettings(Options):
     epochs: int | None = Field(None, ge=1, description="Passes over the training videos.")
     batch_videos: int | None = Field(None, ge=1, description="Videos in one update, over all workers.")
     network_share: float | None = Field(
-        None, ge=0, le=1, description="The network's say in ranking a video's clips. The memory has the rest."
+        None, ge=0, le=1, description="The network's say in a score. The correction has the rest."
     )
     train_precision: Precision = Field(
         "auto", description="Of matrix products in training. `auto` is bfloat16 on a GPU that has it, else float32."
@@ -92,11 +107,24 @@ class RecipeSettings(Options):
         return self
 
     @model_validator(mode="after")
-    def _the_paper_has_no_memory(self) -> Self:
-        if self.recipe == "paper" and self.network_share not in (None, 1):
-            raise ValueError("the paper recipe is the network alone, so it takes no network_share")
+    def _the_paper_has_no_correction(self) -> Self:
+        given = [key for key in CORRECTION_KEYS if getattr(self, key) is not None]
+        given += ["network_share"] * (self.network_share not in (None, 1))
+        if self.recipe == "paper" and given:
+            raise ValueError(f"the paper recipe is the network alone, so it takes no {given[0]}")
         return self
 
     def resolved_recipe(self) -> Recipe:
-        given = {key: getattr(self, key) for key in RecipeSettings.model_fields if key != "recipe"}
-        return RECIPES[self.recipe].model_copy(update={key: v for key, v in given.items() if v is not None})
+        fields = RecipeSettings.model_fields
+        given = {key: getattr(self, key) for key in fields if getattr(self, key) != fields[key].default}
+        recipe = RECIPES[given.pop("recipe", "default")]
+        if not recipe.network_share and (given.keys() & NETWORK_KEYS or self.architecture in ("early", "late")):
+            given.setdefault("network_share", ASKED_NETWORK_SHARE)
+        if not given.get("network_share", recipe.network_share):
+            given["epochs"] = 1  # A correction is solved in one step.
+        return recipe.model_copy(update=given)
+
+    def for_topic(self) -> Self:
+        """A topic is as likely in one part of a video as in another."""
+        is_open = self.recipe != "paper" and self.position_weight is None
+        return self.model_copy(update={"position_weight": 0.0}) if is_open else self

@@ -2,27 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import torch
-from torch import Tensor
+if TYPE_CHECKING:
+    import torch
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Workers:
-    """This process's place among `count`. The default is one process on the CPU."""
+    """This process's place among `count`. All make the same calls in the same order. The default is one on the CPU."""
 
     rank: int = 0
     count: int = 1
-    all_reduce: Callable[[Tensor], object] | None = None  # Sums in place, as `torch.distributed.all_reduce` does.
-    device: torch.device | str = "cpu"
+    all_reduce: Callable[["torch.Tensor"], object] | None = None  # As `torch.distributed.all_reduce`: sums in place.
+    all_gather: Callable[[list[Any], Any], object] | None = None  # As `torch.distributed.all_gather_object`.
+    device: "torch.device | str" = "cpu"
 
-    def total(self, tensor: Tensor) -> Tensor:
-        """The sum of every worker's `tensor`, on the device where it lay. All must call it in the same order."""
-        if self.all_reduce is None:
-            return tensor
-        summed = tensor.to(self.device, copy=True).contiguous()
-        self.all_reduce(summed)
-        return summed.to(tensor.device)
+    def joined(self, items: list[T]) -> list[T]:
+        """Every worker's `items`, in order of rank."""
+        lists = [items] * self.count
+        if self.all_gather:
+            self.all_gather(lists, items)
+        return [item for each in lists for item in each]
 
 
 ALONE = Workers()

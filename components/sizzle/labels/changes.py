@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from sizzle.errors import UsageError
-from sizzle.labels.schema import VIDEO_COLUMNS, folded, in_order, label_table
+from sizzle.labels.schema import JUDGE, VIDEO_COLUMNS, folded, in_order, label_table
 from sizzle.labels.splits import Member, assign_splits
 
 Key = tuple[str, str | None, str | None, str]  # Content, topic, annotator and kind.
@@ -53,15 +53,24 @@ class Difference:
 def merged(old: pa.Table, new: pa.Table) -> pa.Table:
     """`new` replaces the labels of each video, topic, annotator and kind that it names.
 
-    A category, split or group holds for the whole video, and stays where `new` leaves it blank.
+    A judgement replaces only those of much the same stretch. A category, split or group holds for the whole video,
+    and stays where `new` leaves it blank.
     """
     old_rows, new_rows = old.to_pylist(), new.to_pylist()
     videos: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for row in old_rows + new_rows:
         videos[row["content_id"]] |= {key: row[key] for key in ("name", *VIDEO_COLUMNS) if row[key]}
     assigned = {(row["topic"], row["content_id"]): row["assigned_split"] for row in old_rows}
-    replaced = set(map(_key, new_rows))
-    rows = [row for row in old_rows if _key(row) not in replaced] + new_rows
+    replacing = defaultdict(list)
+    for row in new_rows:
+        replacing[_key(row)].append(row)
+
+    def is_replaced(row: dict[str, Any]) -> bool:
+        if row["annotator"] != JUDGE:
+            return _key(row) in replacing
+        return any(_are_much_the_same(row, new) for new in replacing.get(_key(row | {"kind": "reviewed"}), ()))
+
+    rows = [row for row in old_rows if not is_replaced(row)] + new_rows
     by_topic = defaultdict(list)
     for row in rows:
         earlier = row["assigned_split"] or assigned.get((row["topic"], row["content_id"]))
@@ -71,9 +80,17 @@ def merged(old: pa.Table, new: pa.Table) -> pa.Table:
     return in_order(table)
 
 
+def _are_much_the_same(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether two stretches share over half of what they cover together."""
+    starts_s, ends_s = ((one[key], other[key]) for key in ("start_s", "end_s"))
+    return 2 * (min(ends_s) - max(starts_s)) > max(ends_s) - min(starts_s)
+
+
 def _with_splits(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The rows of one topic. Each topic's videos are dealt out apart, so that a few of them fill every split."""
-    marked = {row["content_id"] for row in rows if row["kind"] != "reviewed" and row["score"] != 0}
+    marks = [row for row in rows if row["kind"] != "reviewed" and row["score"] != 0]
+    watched = {_place(row) for row in rows if row["kind"] == "reviewed"}
+    marked = {row["content_id"] for row in marks if _place(row) not in watched}  # A judgement ranks nothing.
     splits = assign_splits(
         Member(
             content_id,
@@ -124,6 +141,10 @@ def _check_spellings(labels: pa.Table) -> None:
                     f"No labels were added: the {column} would be spelled both {other!r} and {text!r}. Use one "
                     "spelling, in the file and in the lake's earlier labels."
                 )
+
+
+def _place(row: dict[str, Any]) -> tuple[Any, ...]:
+    return row["content_id"], row["annotator"], row["start_s"], row["end_s"]
 
 
 def _key(row: dict[str, Any]) -> Key:

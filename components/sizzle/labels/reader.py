@@ -7,22 +7,34 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from sizzle.errors import UsageError
-from sizzle.labels.schema import KINDS, SPLITS, VIDEO_COLUMNS, folded, label_table
-from sizzle.labels.times import SPREADSHEET_HINT, Notation, number
-from sizzle.tablefile import Cell, Columns, Row, read_table_file
+from sizzle.labels.formats import LabelFile, read_label_file
+from sizzle.labels.schema import KINDS, SPLITS, VIDEO_COLUMNS, as_judgement, folded, label_table
+from sizzle.labels.times import SPREADSHEET_HINT, TIMECODE, Notation, number
+from sizzle.tablefile import Cell, Row
 
-COLUMNS = Columns(
-    required=("video", "start_s", "end_s"),
-    optional=("kind", "score", "annotator", "topic", *VIDEO_COLUMNS),
-    aliases={"start": "start_s", "end": "end_s"},
-)
+if TYPE_CHECKING:
+    from sizzle.labels.timecodes import Timeline
+
+TIMES = ("start_s", "end_s")
 FAULTS_SHOWN = 20
 SHORTEST_S = {"highlight": 0.25, "reviewed": 0.25, "audio": 0.1, "semantic": 0.1}  # The last two may mark one word.
+POINT_S = 3.0  # A marker with no length stands for this much around it.
+ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+
+
+@dataclass(frozen=True)
+class Given:
+    """What a file may leave unsaid."""
+
+    video: str | None = None
+    topic: str | None = None
+    frame_rate: float | None = None  # Of its timecodes, if not the video's.
+    start_timecode: str | None = None  # Of the video's first frame on the editor's timeline.
 
 
 @dataclass(frozen=True)
@@ -32,12 +44,14 @@ class Video:
     uri: str
     status: str
     duration_s: float | None
+    frame_rate: float | None
+    start_timecode: str | None
 
 
 class VideoIndex:
     """Finds a video by its `uri`, or by a `name` that only one video has."""
 
-    COLUMNS = ("content_id", "name", "uri", "status", "duration_s")
+    COLUMNS = ("content_id", "name", "uri", "status", "duration_s", "frame_rate", "start_timecode")
 
     def __init__(self, videos: pa.Table) -> None:
         self._named: defaultdict[str, list[Video]] = defaultdict(list)
@@ -45,6 +59,9 @@ class VideoIndex:
             video = Video(**row)
             for key in {_composed(video.name), _composed(video.uri)}:
                 self._named[key].append(video)
+
+    def __contains__(self, text: str) -> bool:
+        return text in self._named
 
     def find(self, text: str) -> Video:
         """ValueError says why `text` names no one video that can be labelled."""
@@ -66,60 +83,138 @@ class VideoIndex:
         return f"Did you mean {min(near, key=len)!r}?" if near else "Give a name or uri from the videos table"
 
 
-def read_labels(path: Path, videos: pa.Table, topics: Collection[str] = ()) -> pa.Table:
+def read_labels(path: Path, videos: pa.Table, topics: Collection[str] = (), given: Given | None = None) -> pa.Table:
     """The file's labels. `videos` holds the lake's rows, with `VideoIndex.COLUMNS`, and `topics` its topics' names."""
-    file = read_table_file(path, COLUMNS)
-    times = (row.cells.get(key) for row in file.rows for key in ("start_s", "end_s"))
-    index, notation = VideoIndex(videos), Notation.of(times, file.delimiter)
-    labels, faults = {}, []
+    given = given or Given()
+    file = read_label_file(path, of_one_video=bool(given.video))
+    if file.of_markers and not given.video:
+        raise UsageError(f"{path.name} is a list of markers, which names no video. Name it with --video.")
+    reader = _RowReader(file, VideoIndex(videos), topics, given)
+    labels, faults = {}, dict[str, str]()
     stated: dict[tuple[str, str], tuple[str, str]] = {}
-    for row in file.rows:
+    for row in file.table.rows:
         try:
-            label = _label(row, index, notation)
-            label["topic"] = _topic(row, label["kind"], topics)
-            for key in filter(label.get, VIDEO_COLUMNS):
-                value, place = stated.setdefault((label["content_id"], key), (label[key], row.place))
-                if value != label[key]:
-                    raise ValueError(f"{key} is {label[key]!r}, but {place} gives this video {value!r}")
-            labels[tuple(label.values())] = label  # A repeated row counts once.
-        except ValueError as error:
-            faults.append(f"  {row.place}: {error}")
+            for label in reader.labels(row):
+                for key in filter(label.get, VIDEO_COLUMNS):
+                    value, place = stated.setdefault((label["content_id"], key), (label[key], row.place))
+                    if value != label[key]:
+                        raise ValueError(f"{key} is {label[key]!r}, but {place} gives this video {value!r}")
+                labels[tuple(label.values())] = label  # A repeated row counts once.
+        except ValueError as error:  # Markers share a video and a timeline, and so their faults.
+            faults.setdefault(str(error) if file.of_markers else row.place, f"  {row.place}: {error}")
             if len(faults) > FAULTS_SHOWN:
-                faults[-1] = "  and more"
                 break
     if faults:
-        raise UsageError("\n".join([f"No labels were added. Correct {path.name}:", *faults]))
+        shown = [*list(faults.values())[:FAULTS_SHOWN], *["  and more"] * (len(faults) > FAULTS_SHOWN)]
+        raise UsageError("\n".join([f"No labels were added. Correct {path.name}:", *shown]))
     if not labels:
-        raise UsageError(f"{path.name} holds no labels.")
+        raise UsageError(f"{path.name} holds no {'judgement: write yes or no' if reader.of_judgements else 'labels'}.")
     return label_table(labels.values())
 
 
-def _label(row: Row, index: VideoIndex, notation: Notation) -> dict[str, Any]:
-    if row.fault:
-        raise ValueError(row.fault)
-    if not (name := _text(row.cells.get("video"))):
-        raise ValueError("video is blank")
-    video = index.find(name)
-    kind = _choice(row, "kind", KINDS) or "highlight"
-    start_s, end_s = _stretch_s(row, video, notation, kind)
-    return {
-        "content_id": video.content_id,
-        "name": video.name,
-        "kind": kind,
-        "start_s": start_s,
-        "end_s": end_s,
-        "score": _score(row.cells.get("score")),
-        "split": _choice(row, "split", SPLITS),
-    } | {key: _text(row.cells.get(key)) for key in ("annotator", "category", "group")}
+class _RowReader:
+    def __init__(self, file: LabelFile, index: VideoIndex, topics: Collection[str], given: Given) -> None:
+        self._file, self._index, self._topics, self._given = file, index, topics, given
+        rows = file.table.rows
+        self.of_judgements = any("judgement" in row.cells for row in rows)
+        self._notation = Notation.of((row.cells.get(key) for row in rows for key in TIMES), file.table.delimiter)
+        self._starts = defaultdict[str | None, list[str]](list)  # Those given as timecode, by the video's name.
+        for row in rows:
+            if TIMECODE.fullmatch(start := str(row.cells.get("start_s"))):
+                self._starts[self._name(row)].append(start)
+        self._timelines: dict[str | None, Timeline | ValueError] = {}
+        if (given.frame_rate or given.start_timecode) and not self._starts:
+            raise UsageError("--frame-rate and --start-timecode are for timecodes, and the file has none.")
+        if given.start_timecode and not TIMECODE.fullmatch(given.start_timecode):
+            raise UsageError(f"--start-timecode must be like 01:00:00:00, not {given.start_timecode!r}.")
+
+    def labels(self, row: Row) -> list[dict[str, Any]]:
+        """One label, or those of a judgement, or none for a moment that was not judged."""
+        if row.fault:
+            raise ValueError(row.fault)
+        answer = _choice(row, "judgement", ["skip", *ANSWERS])
+        if self.of_judgements and answer not in ANSWERS:
+            return []
+        if not (name := self._name(row)):
+            raise ValueError("video is blank")
+        video = self._index.find(name)
+        if self._given.video and video.content_id != self._index.find(self._given.video).content_id:
+            raise ValueError(f"its video is {name!r}, but --video names another")
+        kind = _choice(row, "kind", KINDS) or "highlight"
+        topic = _topic(_text(row.cells.get("topic")) or self._given.topic, kind, self._topics)
+        if self._given.topic and topic != _topic(self._given.topic, kind, self._topics):
+            raise ValueError(f"its topic is {topic!r}, but --topic names another")
+        start_s, end_s = self._stretch_s(row, video, kind)
+        label = {
+            "content_id": video.content_id,
+            "name": video.name,
+            "topic": topic,
+            "kind": kind,
+            "start_s": start_s,
+            "end_s": end_s,
+            "score": _score(row.cells.get("score")),
+            "split": _choice(row, "split", SPLITS),
+        } | {key: _text(row.cells.get(key)) for key in ("annotator", "category", "group")}
+        if not answer:
+            return [label]
+        if kind != "highlight" or label["annotator"]:
+            raise ValueError("a judgement takes no kind or annotator. Leave them blank")
+        return as_judgement(label | {"score": None}, is_yes=ANSWERS[answer])  # A score beside it is the suggestion's.
+
+    def _name(self, row: Row) -> str | None:
+        """In an export, an apostrophe guards a name that a spreadsheet would take for a formula."""
+        video, uri, name = (_text(row.cells.get(key)) for key in ("video", "uri", "name"))
+        known = [text for text in (uri, name, name and name.removeprefix("'")) if text and text in self._index]
+        return video or next(iter(known), None) or name or uri or self._given.video
+
+    def _stretch_s(self, row: Row, video: Video, kind: str) -> tuple[float, float]:
+        start, end = (row.cells.get(key) for key in TIMES)
+        duration_s = video.duration_s or 0.0
+        if TIMECODE.fullmatch(str(start)):
+            timeline = self._timeline(self._name(row), video)
+            start_s = timeline.seconds(str(start))
+            if isinstance(frames := row.cells.get("frames"), float):
+                end_s = start_s + frames / timeline.timecode.rate
+            elif TIMECODE.fullmatch(str(end)):
+                end_s = timeline.seconds(str(end))
+            else:
+                raise ValueError(f"the start is a timecode, and so must the end be, not {end or ''!r}")
+        elif self._file.of_markers and start is not None and end is not None:
+            start_s, end_s = (self._notation.seconds(each, duration_s) for each in (start, end))
+        else:
+            return _typed_stretch_s(row, video, self._notation, kind)
+        if end_s < start_s:
+            raise ValueError(f"the end ({end}) is not after the start ({start})")
+        if not 0 <= start_s <= duration_s or end_s > math.ceil(duration_s):
+            raise ValueError(f"{start_s:.2f} to {end_s:.2f} s lies outside {video.name!r}, of {duration_s:.2f} s")
+        if end_s - start_s < SHORTEST_S[kind]:
+            start_s, end_s = max(start_s - POINT_S / 2, 0), start_s + POINT_S / 2
+        return round(start_s, 6), min(round(end_s, 6), duration_s)
+
+    def _timeline(self, name: str | None, video: Video) -> "Timeline":
+        from sizzle.labels.timecodes import Timeline
+
+        if name not in self._timelines:
+            given, usual = self._given, filter(None, ["00:00:00:00", self._file.usual_start])
+            starts = (None, [given.start_timecode]) if given.start_timecode else (video.start_timecode, list(usual))
+            rate = given.frame_rate or video.frame_rate
+            try:
+                self._timelines[name] = Timeline.of(self._starts[name], video.duration_s or 0, rate, *starts)
+            except ValueError as error:
+                self._timelines[name] = error
+        if isinstance(found := self._timelines[name], ValueError):
+            raise found
+        return found
 
 
-def _topic(row: Row, kind: str, topics: Collection[str]) -> str | None:
+def _topic(text: str | None, kind: str, topics: Collection[str]) -> str | None:
     """As the lake spells it. An unknown one is refused, since a slip would hide its labels from training."""
-    if not (text := _text(row.cells.get("topic"))):
+    if not text:
         return None
     if kind not in ("highlight", "reviewed"):
         raise ValueError(f"a label of a topic is a highlight or reviewed, not {kind}. Leave topic blank")
-    if found := [name for name in topics if folded(name) == folded(text)]:
+    spellings = (folded(text), folded(text.removeprefix("'")))  # Sizzle's own files guard text from spreadsheets so.
+    if found := [name for spelling in spellings for name in topics if folded(name) == spelling]:
         return found[0]
     near = difflib.get_close_matches(text[:100], topics, n=1)
     raise ValueError(
@@ -127,7 +222,7 @@ def _topic(row: Row, kind: str, topics: Collection[str]) -> str | None:
     )
 
 
-def _stretch_s(row: Row, video: Video, notation: Notation, kind: str) -> tuple[float, float]:
+def _typed_stretch_s(row: Row, video: Video, notation: Notation, kind: str) -> tuple[float, float]:
     duration_s = video.duration_s or 0.0
     shown_s = math.ceil(duration_s)  # Players round a video's length, so an end may be that far out.
     start, end = row.cells.get("start_s"), row.cells.get("end_s")

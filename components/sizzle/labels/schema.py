@@ -12,6 +12,7 @@ from sizzle.lake.schemas import column
 
 KINDS = ("highlight", "audio", "semantic", "reviewed")
 SPLITS = ("train", "validation", "test")
+JUDGE = "(judged)"  # The annotator of judgements. They add up, and leave what others labelled as it is.
 VIDEO_COLUMNS = ("category", "split", "group")  # One value for all the rows of a video.
 
 LABELS = pa.schema(
@@ -35,6 +36,11 @@ LABELS = pa.schema(
 def label_table(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
     """A table of labels. Columns that a row leaves out are null."""
     return pa.Table.from_pylist(list(rows), schema=LABELS)
+
+
+def as_judgement(label: Mapping[str, Any], *, is_yes: bool) -> list[dict[str, Any]]:
+    """The rows that say yes or no to a label's stretch, and nothing of the rest of its video."""
+    return [{**label, "annotator": JUDGE, "kind": kind} for kind in ["reviewed", *["highlight"] * is_yes]]
 
 
 def in_order(labels: pa.Table) -> pa.Table:

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sizzle.labels.schema import JUDGE
 from sizzle.timeline import FRAME_HOP_S
 
 POSITIVE = 0.5  # A grade from here up says "yes".
@@ -21,7 +22,7 @@ def clip_ratings(labels: pa.Table, edges_s: NDArray[np.float64], layer: str = "h
     grades = labels["score"].fill_null(1.0).to_numpy()
     watched = kinds == "reviewed"
     names = set(annotators)
-    if len(names) > 1 and watched[annotators == ""].all():
+    if names - {"", JUDGE} and watched[annotators == ""].all():
         names.discard("")  # `reviewed` rows without a name speak for the named annotators; they are no one's verdict.
 
     ratings = []
@@ -33,6 +34,8 @@ def clip_ratings(labels: pa.Table, edges_s: NDArray[np.float64], layer: str = "h
         stretches = _first_with_any(own & watched, (annotators == "") & watched)
         reviewed = _half_covered(spans_s[stretches], edges_s) if stretches.any() else np.full(len(edges_s) - 1, True)
         rating = np.where(reviewed, 0.0, np.nan)
+        for start_s, end_s in spans_s[stretches & (annotators == JUDGE)]:  # A short no counts as a short yes does.
+            rating[_marked_clips(start_s, end_s, edges_s)] = 0
         for (start_s, end_s), grade in zip(spans_s[marks], grades[marks], strict=True):
             marked = _marked_clips(start_s, end_s, edges_s)
             rating[marked] = np.fmax(rating[marked], grade)

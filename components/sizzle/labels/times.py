@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sizzle.tablefile import Cell
 
+TIMECODE = re.compile(r"\d\d?[:;][0-5]\d[:;][0-5]\d[:;]\d{2,3}")
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _PLAIN = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
 _THREE_DECIMALS_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
@@ -66,7 +67,7 @@ class Notation:
         try:
             return number(cell)
         except ValueError:
-            advice = "Write seconds (65.5), m:ss (1:05) or h:mm:ss"
+            advice = "Write seconds (65.5), m:ss (1:05), h:mm:ss or timecode (00:01:05:12)"
             if re.search(r"\d:\d\d(:00\b|\s*[AP]M)", str(cell)):  # As in 1:05:00 AM, or after a date.
                 advice = SPREADSHEET_HINT
             raise ValueError(f"{cell!r} is not a time. {advice}") from None

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import pyarrow.compute as pc
-
 from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake
 from sizzle.search.index import Index
@@ -29,10 +27,9 @@ class Shown:
 
     @classmethod
     def of(cls, lake: Lake, index: Index, example: Example) -> "Shown":
-        row = pc.index(index.videos["video_id"], example.video_id).as_py()
-        if row < 0 or (entry := int(index.entry_of_video[row])) < 0:
+        if (entry := index.entry_of(example.video_id)) is None:
             raise UsageError("The example's video has no features in this lake. `sizzle status` tells why.")
-        (video,) = index.videos.slice(row, 1).to_pylist()
+        (video,) = index.videos.slice(index.video_of_entry[entry], 1).to_pylist()
         if not 0 <= example.time_s <= video["duration_s"]:
             raise UsageError(f"{video['name']} is {video['duration_s']:.1f} s long, so it has no {example.time_s:g} s.")
         picture = None

@@ -79,6 +79,10 @@ class Index:
         chosen = pc.indices_nonzero(pc.is_in(self.videos["video_id"], pa.array(list(video_ids), pa.string())))
         return np.isin(self.video_of_entry, chosen.to_numpy().astype(np.intp))
 
+    def entry_of(self, video_id: str) -> int | None:
+        row = pc.index(self.videos["video_id"], video_id).as_py()
+        return int(self.entry_of_video[row]) if row >= 0 and self.entry_of_video[row] >= 0 else None
+
     def outline(self, entry: int) -> Outline:
         return Outline.from_bytes(memoryview(self._cell(entry, "outline").as_buffer()))
 

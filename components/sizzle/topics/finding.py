@@ -40,7 +40,8 @@ class TopicScorer:
         matches = self.prompts.assess(features)
         if not self.model:
             return matches.scores, matches.reasons
-        return self.model.score(features.visual_embeddings, features.audio_embeddings).scores, matches.reasons
+        learned = self.model.assess(features, matches.scores, matches.reasons)
+        return learned.scores, learned.reasons
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`sizzle labels`: add, list, remove and undo a lake's labels."""
+"""`sizzle labels`: add, list, remove and undo a lake's labels, and suggest what to judge next."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -15,22 +15,59 @@ if TYPE_CHECKING:
     from sizzle.labels.changes import Difference
     from sizzle.lake.lake import Lake
 
-labels = group("labels", "Add, list and remove the labels that models learn from, and undo changes to them.")
+labels = group("labels", "Add, list, remove and undo the labels that models learn from, and suggest moments to judge.")
 STRETCHES_SHOWN = 4
 
 
 @command("sizzle labels add labels.csv --lake lake", "dry_run", under=labels)
 def add(
-    call: Call, file: Annotated[Path, Argument(help="CSV, JSON Lines or Parquet: video, start_s, end_s.")]
+    call: Call,
+    file: Annotated[Path, Argument(help="A table of video, start_s and end_s, or an editor's list of markers.")],
+    video: Annotated[str | None, Option(help="The name or uri of its video, where the file gives none.")] = None,
+    topic: Annotated[str | None, Option(help="Its topic, where the file gives none.")] = None,
+    frame_rate: Annotated[float | None, Option(min=1, max=240, help="Of its timecodes. Default: the video's.")] = None,
+    start_timecode: Annotated[str | None, Option(help="The timecode at which the video starts.")] = None,
 ) -> Outcome:
     """Add a file of labels. It replaces the earlier ones of each video, topic, annotator and kind that it names."""
-    from sizzle.labels.reader import VideoIndex, read_labels
+    from sizzle.labels.reader import Given, VideoIndex, read_labels
     from sizzle.labels.store import add_labels
 
     lake, settings = call.open()
-    new = read_labels(file, lake.read("videos", VideoIndex.COLUMNS), lake.record.topics)
+    given = Given(video, topic, frame_rate, start_timecode)
+    new = read_labels(file, lake.read("videos", VideoIndex.COLUMNS), lake.record.topics, given)
     dry_run = settings.sources.dry_run
     return _changed(add_labels(lake, new, f"add {file.name}", dry_run=dry_run), dry_run=dry_run)
+
+
+@command("sizzle labels suggest --topic dunks --top 30 --out judge.csv --lake lake", under=labels)
+def suggest(
+    call: Call,
+    topic: Annotated[str | None, Option(help="For this topic, in place of highlights in general.")] = None,
+    top: Annotated[int, Option(help="How many moments.")] = 10,
+    out: Annotated[Path | None, Option(help="Also write a new CSV file, to fill in and give to `labels add`.")] = None,
+) -> Outcome:
+    """List the moments whose yes or no would teach a model most. None has been labelled before."""
+    from sizzle.export.lists import csv_bytes
+    from sizzle.suggestions.suggester import Suggester
+    from sizzle.timeline import clock
+
+    lake, _ = call.open()
+    moments = Suggester(lake, topic).suggest(top)
+    if out and moments:
+        rows = (moment | {"video": moment["uri"], "topic": topic, "judgement": None} for moment in moments)
+        try:
+            with out.expanduser().open("xb") as file:  # An earlier one may hold answers.
+                file.write(csv_bytes(rows, ["judgement", "video", "start_s", "end_s", "topic", "why", "text"]))
+        except OSError as error:
+            raise UsageError(f"Cannot write {out}: {error.strerror}. Name a new file.") from error
+    shown = [
+        each | {"video": each["name"], "at": clock(each["start_s"]), "text": each["text"][:60]} for each in moments
+    ]
+    text = paragraphs(
+        table(shown, "video", "at", "start_s", "end_s", "score", "why", "text") or "There is nothing left to judge.",
+        f"Write yes or no under `judgement` in {out}, and give it to `sizzle labels add`." if out and moments else "",
+    )
+    return Outcome({"moments": moments}, text)
 
 
 @command("sizzle labels list --lake lake", under=labels)

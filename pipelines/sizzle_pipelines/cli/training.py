@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sizzle_pipelines.training.train import Trained
 
 FITTING = (TaskSettings, FitSettings, RecipeSettings, *SALIENCY_KEYS, ClusterSettings)
-LEADERS_SHOWN = 10
+LEADERS_SHOWN, MISTAKES_SHOWN = 10, 3
 
 
 @command("sizzle train --lake lake --promote", *FITTING)
@@ -94,13 +94,22 @@ def evaluate(
         (category or "(all)", scorer, videos, *map(cells.get, metrics))
         for (category, scorer, videos), cells in sorted(rows.items(), key=lambda row: (not row[0][0], row[0][0]))
     ]
-    return Outcome(asdict(found), columns(["category", "scorer", f"{found.split} videos", *metrics], lines))
+    scores_text = columns(["category", "scorer", f"{found.split} videos", *metrics], lines) if lines else ""
+    verdict = f"{found.model}, on {found.split} videos: {found.comparison.summary}" if found.comparison else ""
+    return Outcome(asdict(found), paragraphs(scores_text, verdict))
 
 
 def _described(trained: "Trained") -> str:
     lines = [f"Registered {trained.model} ({trained.model_uri})."]
     if trained.metrics:
         lines.append(columns(["metric", "value"], [(key, f"{value:.4f}") for key, value in trained.metrics.items()]))
+    if trained.mistakes:
+        worst = table(
+            [asdict(each) for each in trained.mistakes[:MISTAKES_SHOWN]], "name", "start_s", "end_s", "label", "score"
+        )
+        lines.append(f"\nWhat it gets most wrong, when held out:\n{worst}\n")
+    if trained.comparison.summary not in trained.reason:
+        lines.append(trained.comparison.summary)
     if trained.promoted:
         return "\n".join([*lines, f"Promoted: {trained.reason}", "`sizzle score` brings earlier videos up to date."])
     return "\n".join([*lines, f"Not promoted: {trained.reason}"])

@@ -149,7 +149,7 @@ def _train(context: dg.AssetExecutionContext, deployment: Deployment) -> Results
         raise
     yield dg.MaterializeResult(metadata=metadata | {"topics": {name: each[0] for name, each in of_topics.items()}})
     if trained := [each for each in (first, *(each[1] for each in of_topics.values())) if each]:
-        if any(each.videos["validation"] for each in trained):  # With no labels, their gate has nothing to check.
+        if settings.learning.resolved_recipe().needs_labels or any(each.videos["validation"] for each in trained):
             yield from _check(context, "labels", True)
         reasons = "\n\n".join(f"{each.model}: {each.reason}" for each in trained)
         yield from _check(context, "promotion", all(each.promoted for each in trained), reasons)

@@ -99,7 +99,7 @@ class Benchmark:
             scorer = learner(examples)
             train_cpu_s += time.process_time() - started_s
             scores |= {name: scorer(self._unlabelled[name]) for name in held_out}
-        measured = ((self._videos[name].category or "none", self._measure(name, scores[name])) for name in scores)
+        measured = ((self._videos[name].category or "none", self.measure(name, scores[name])) for name in scores)
         return Result(dict(sorted(scores.items())), mean_by_category(measured), train_cpu_s)
 
     def run_recipe(self, settings: RecipeSettings, seeds: int, *, training_only: bool = False) -> dict[int, Result]:
@@ -108,7 +108,7 @@ class Benchmark:
         folds = self.folds(per_category=recipe.per_category, training_only=training_only)
         for seed in range(recipe.seed, recipe.seed + seeds):
             log.info("Seed %d: training %d %s.", seed, len(folds), "models" if len(folds) > 1 else "model")
-            learner = _network(settings.model_copy(update={"seed": seed}))
+            learner = recipe_learner(settings.model_copy(update={"seed": seed}))
             results[seed] = self.run(learner, folds, labelled=recipe.needs_labels)
             log.info("Seed %d: %s %.1f.", seed, self.metric, results[seed].mean)
         return results
@@ -116,7 +116,9 @@ class Benchmark:
     def run_baselines(self, *, labelled: bool, training_only: bool = False) -> Iterator[tuple[str, Result]]:
         """What a recipe with labels, or one without, has to beat."""
         folds = self.folds(per_category=False, training_only=training_only)
-        learners: dict[str, Learner] = {"ridge regression": _ridge} if labelled else {"pseudo-labels": _pseudo_labels}
+        learners: dict[str, Learner] = (
+            {"ridge regression": ridge_learner} if labelled else {"pseudo-labels": _pseudo_labels}
+        )
         for name, learner in (learners | {"position": lambda _: lambda video: middle(video.n_clips)}).items():
             yield name, self.run(learner, folds, labelled=labelled)
 
@@ -124,7 +126,7 @@ class Benchmark:
         targets, reviewed = clip_targets(self._ratings[name])
         return replace(self._unlabelled[name], targets=targets, reviewed=reviewed)
 
-    def _measure(self, name: str, scores: Scores) -> float:
+    def measure(self, name: str, scores: Scores) -> float:
         if self.name == "tvsum":
             return 100 * top5_average_precision(scores, np.nan_to_num(self._ratings[name]).T)
         return 100 * average_precision(scores, clip_targets(self._ratings[name])[0] >= POSITIVE)
@@ -138,10 +140,10 @@ def predictions(results: dict[int, Result]) -> pa.Table:
     )
 
 
-def _network(settings: RecipeSettings) -> Learner:
+def recipe_learner(settings: RecipeSettings) -> Learner:
     def learn(examples: list[Example]) -> Scorer:
         model = fit(settings, examples)
-        return lambda video: model.score(video.visual, video.audio).scores
+        return lambda video: model.score(video).scores
 
     return learn
 
@@ -150,6 +152,6 @@ def _pseudo_labels(examples: list[Example]) -> Scorer:
     return pseudo_labeller(examples).targets
 
 
-def _ridge(examples: list[Example]) -> Scorer:
+def ridge_learner(examples: list[Example]) -> Scorer:
     ridge = Ridge.fit(examples)
     return lambda video: ridge.score(video.visual, video.audio)

@@ -19,13 +19,17 @@ class SizzleModel(PythonModel):
 
     def predict(self, context: Any, model_input: TypeFromExample, params: Any = None) -> Any:
         given = {name: array for name, array in model_input.items() if len(array)}  # type: ignore[attr-defined]
-        return self._score_clips(given) if self.task == "highlights" else self._score_frames(given)
+        return self._score_clips(given, params or {}) if self.task == "highlights" else self._score_frames(given)
 
-    def _score_clips(self, given: dict[str, Any]) -> dict[str, Any]:
+    def _score_clips(self, given: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+        """`params` may hold `prior` and the cues, each with a value for every clip."""
+        from sizzle.highlights.examples import Example
         from sizzle.highlights.model import HighlightModel
 
         self.model = self.model or HighlightModel.load(self.folder)
-        return {"score": self.model.score(given.get("visual"), given.get("audio")).scores}
+        curves = {name: np.asarray(curve) for name, curve in params.items() if len(curve)}
+        video = Example(given.get("visual"), given.get("audio"), prior=curves.pop("prior", None), cues=curves)
+        return {"score": self.model.score(video).scores}
 
     def _score_frames(self, given: dict[str, Any]) -> dict[str, Any]:
         from sizzle.summary.classifier import SaliencyClassifier

@@ -25,6 +25,7 @@ SPACES_TAG = "sizzle.spaces"
 CATEGORY_TAG = "sizzle.category"
 RECIPE_TAG = "sizzle.recipe"
 METRICS_TAG = "sizzle.metrics"
+PRIOR_TAG = "sizzle.corrects_prior"  # Its scores start from the label-free ones, or from its topic's prompts.
 CHECKSUMS_TAG = "sizzle.checksums"  # Models that Sizzle 0.1.0 registered have none.
 FILES = "files"  # The MLflow model's one artifact: the folder that `load` takes.
 SEEN_FILE = "seen.json"  # In it: the `content_id`s whose labels the model was trained on and chosen on.

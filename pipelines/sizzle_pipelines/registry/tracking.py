@@ -16,9 +16,10 @@ from mlflow import MlflowClient, pyfunc
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
-from mlflow.types import Schema, TensorSpec
+from mlflow.types import ParamSchema, ParamSpec, Schema, TensorSpec
 
 from sizzle.cache import digest
+from sizzle.highlights.examples import CUES
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, address_for_training
 from sizzle_pipelines.registry.catalogue import Version
@@ -28,6 +29,7 @@ from sizzle_pipelines.registry.families import task_of_family
 from sizzle_pipelines.registry.models import (
     CHECKSUMS_TAG,
     FILES,
+    PRIOR_TAG,
     SPACES_TAG,
     ResolvedModel,
     Tensors,
@@ -36,7 +38,12 @@ from sizzle_pipelines.registry.models import (
 )
 
 # Sizzle itself is left out: pip would take whatever has that name on its index.
-REQUIREMENTS = {"highlights": ("numpy", "safetensors", "torch"), "saliency": ("faiss-cpu", "numpy", "safetensors")}
+REQUIREMENTS = {
+    "highlights": ("numpy", "safetensors", "scipy", "torch"),
+    "saliency": ("faiss-cpu", "numpy", "safetensors"),
+}
+# A tensor cannot be optional, so what a correction can do without is given as parameters.
+_CURVES = ParamSchema([ParamSpec(name, "double", [], (-1,)) for name in ("prior", *CUES)])
 
 
 @dataclass(frozen=True)
@@ -95,7 +102,7 @@ class Experiment:
                 python_model=str(Path(__file__).with_name("mlflow_model.py")),
                 artifacts={FILES: str(files)},
                 model_config={"task": task},
-                signature=ModelSignature(_schema(inputs), _schema(outputs)),
+                signature=ModelSignature(_schema(inputs), _schema(outputs), _CURVES if PRIOR_TAG in tags else None),  # type: ignore[arg-type]
                 pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS[task]],
             )
             self.client.log_artifacts(run.run_id, scratch)

@@ -15,7 +15,7 @@ from sizzle.makers import Method
 from sizzle.topics.store import check_encoder, topics_of
 from sizzle.topics.topic import Topic
 from sizzle_pipelines.registry.families import topic_family
-from sizzle_pipelines.registry.models import LABEL_FREE, ResolvedModel, resolve
+from sizzle_pipelines.registry.models import LABEL_FREE, PRIOR_TAG, ResolvedModel, resolve
 from sizzle_pipelines.settings.groups import EXTRACTION, SCORING, Settings
 from sizzle_pipelines.settings.remembered import remembered_values
 from sizzle_pipelines.settings.unused import warn_of_unused_in_run
@@ -138,5 +138,6 @@ def wanted_versions(lake: Lake, settings: Settings, command: str) -> Versions:
         check_encoder(each.topic, each.visual_encoder)
     for model in filter(None, [*models, *(each.model for each in topics)]):
         model.check_spaces(spaces)
-    warn_of_unused_in_run(settings, command, models[0].name if models[0] else None)
+    deaf_to_prompts = models[0].name if models[0] and PRIOR_TAG not in models[0].version.tags else None
+    warn_of_unused_in_run(settings, command, deaf_to_prompts)
     return Versions(settings, spaces, models[0], models[1], topics)

@@ -33,7 +33,9 @@ def task_named_by(ref: str | None) -> dict[str, Any]:
 
 class FitSettings(Options):
     category: str | None = Field(None, description="Train on the labelled videos of this category alone.")
-    promote: bool = Field(False, description="Make the model the champion if it does better on validation videos.")
+    promote: bool = Field(
+        False, description="Make the model the champion if it clearly does better on held-out videos."
+    )
     workers: int = Field(1, ge=1, description="Ray Train workers. One, with no cluster, trains in this process.")
     train_device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes GPUs where there are any.")
     train_cache_mb: float = Field(2000, ge=0, description="Features that a worker keeps in memory between epochs.")

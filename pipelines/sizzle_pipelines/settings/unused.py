@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 
 from sizzle.encoders.settings import SpeedSettings
-from sizzle.highlights.recipe import RecipeSettings
+from sizzle.highlights.recipe import CORRECTION_KEYS, NETWORK_KEYS, RecipeSettings
 from sizzle.summary.settings import SummarySettings
 from sizzle_pipelines.settings.delivery import DeliverySettings
 from sizzle_pipelines.settings.groups import Origin, Settings, keys_of
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def warn_of_unused_in_run(settings: Settings, command: str, model: str | None) -> None:
-    """For `run`, `extract` or `score`. `model` names the trained highlight model that scores, if any does."""
+    """For `run`, `extract` or `score`. `model` names the model that scores, if it takes no notice of prompts."""
     if model:
         why = f"on scores while {model} makes them. `--model label-free` scores by the prompts"
         _warn(settings, ["prompts"], why)
@@ -43,6 +43,10 @@ def warn_of_unused_in_training(settings: Settings) -> None:
         _warn(settings, _flags(settings, (key for key in of_network if key != "seed")), "with --task saliency")
         return
     _warn(settings, _flags(settings, SALIENCY_KEYS), "without --task saliency")
+    if not (share := settings.learning.resolved_recipe().network_share):
+        _warn(settings, [*NETWORK_KEYS, *_flags(settings, ["train_device"])], "while network_share is 0")
+    elif share == 1:
+        _warn(settings, CORRECTION_KEYS, "while network_share is 1")
     if settings.learning.architecture != "bimodal":
         _warn(settings, ["sentinel", "alpha", "learn_alpha"], "unless the architecture is bimodal")
 

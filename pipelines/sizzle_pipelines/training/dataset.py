@@ -56,6 +56,10 @@ class Splits:
         return [video for video in getattr(self, split) if video.content_id not in seen and video.group not in groups]
 
     def require_enough(self) -> None:
+        if (
+            len(self.train) >= FEWEST.total()
+        ):  # Judged videos are all trained on, and cross-validation compares on them.
+            return
         wanted = FEWEST - Counter(test=1) if any(map(_has_given_split, self.videos)) else FEWEST
         if needed := videos_needed(self.counts, wanted):
             have, need = (", ".join(f"{counts[s]} {s}" for s in wanted) for counts in (self.counts, wanted))

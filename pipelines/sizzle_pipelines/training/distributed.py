@@ -1,4 +1,4 @@
-"""Fitting the highlight network with Ray Train, on workers that may be lost and replaced."""
+"""Fitting a highlight model with Ray Train, on workers that may be lost and replaced."""
 
 import json
 import logging
@@ -19,7 +19,7 @@ from ray import train
 from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import load_file, save_file
 
 from sizzle.errors import SizzleError, StorageError, UsageError
 from sizzle.highlights.model import HighlightModel
@@ -119,9 +119,7 @@ def _work(feed: Feed, learning: RecipeSettings, cache_mb: float, scaling: Any, s
     """Each worker's loop. After an epoch the first worker saves a checkpoint, and writes a report for `_relaying`."""
     torch.set_num_threads(max(1, int(scaling.resources_per_worker["CPU"])))
     workers = _join_workers(scaling.use_gpu, local_folder)
-    places = [f"process {os.getpid()} on node {ray.get_runtime_context().get_node_id()[:8]}"] * workers.count
-    if workers.count > 1:
-        torch.distributed.all_gather_object(places, places[0])
+    places = workers.joined([f"process {os.getpid()} on node {ray.get_runtime_context().get_node_id()[:8]}"])
     videos = Cached(feed.read_with_ray_data, cache_mb)
     videos.fill(range(len(feed.videos)))  # Over the epochs, shuffling brings every video to every worker.
     fitting = Fitting(learning, feed, videos, workers)
@@ -148,7 +146,10 @@ def _join_workers(use_gpu: bool, local_folder: str) -> Workers:
         file = broadcast_from_rank_zero(f"{local_folder}/{uuid.uuid4().hex}")  # A restart needs a new one.
         store = torch.distributed.FileStore(file, count)
         torch.distributed.init_process_group("nccl" if use_gpu else "gloo", store=store, rank=rank, world_size=count)
-    return Workers(rank, count, torch.distributed.all_reduce if count > 1 else None, get_device() if use_gpu else "cpu")
+    alone = Workers(device=get_device() if use_gpu else "cpu")
+    if count == 1:
+        return alone
+    return Workers(rank, count, torch.distributed.all_reduce, torch.distributed.all_gather_object, alone.device)
 
 
 @contextmanager

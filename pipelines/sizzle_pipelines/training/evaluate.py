@@ -7,11 +7,14 @@ from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.models import CATEGORY_TAG, resolve
 from sizzle_pipelines.settings.groups import Settings
+from sizzle_pipelines.training.comparison import Comparison
 from sizzle_pipelines.training.dataset import labelled_splits
+from sizzle_pipelines.training.held_out import compare_curves, held_out_curves
 from sizzle_pipelines.training.scorecard import Score
 from sizzle_pipelines.training.tasks import task_of
 
 log = logging.getLogger(__name__)
+CROSS_VALIDATED = "cross-validated"  # In place of a split.
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Evaluated:
     split: str
     videos: list[str]
     scores: dict[str, list[Score]]  # By scorer.
+    comparison: Comparison | None  # Of the model with the baseline.
 
 
 def evaluate(lake: Lake, settings: Settings, ref: str | None = None, split: str = "test") -> Evaluated:
@@ -39,11 +43,20 @@ def evaluate(lake: Lake, settings: Settings, ref: str | None = None, split: str 
     videos = splits.unseen(split, seen)
     if model and (left_out := splits.counts[split] - len(videos)):
         log.warning("%d %s videos are left out: %s was trained or chosen on them.", left_out, split, model.name)
-    if not (by_chance := task.score_random(videos)):
+    scores = {}
+    if by_chance := task.score_random(videos):
+        scores = {model.name: task.score_model(model.folder, videos)} if model else {}
+        scores |= {task.baseline: task.score_baseline(splits, videos), "random": by_chance}
+    curves = {}
+    if model and scores:
+        curves = dict(zip((video.content_id for video in videos), task.curves(model.folder, videos), strict=True))
+    elif model:  # Judged videos are all trained on, and have nothing to rank.
+        curves = held_out_curves(task, model, splits, "train", split)
+        split, videos = CROSS_VALIDATED, [video for video in splits.videos if video.content_id in curves]
+    if not scores and not curves:
         raise UsageError(
-            f"There is no unseen {split} video with both labelled and unlabelled moments to judge on. "
+            "There is no unseen video with both labelled and unlabelled moments to judge on. "
             "Label more videos (`sizzle labels list` shows their splits), or choose another --split."
         )
-    scores = {model.name: task.score_model(model.folder, videos)} if model else {}
-    scores |= {task.baseline: task.score_baseline(splits, videos), "random": by_chance}
-    return Evaluated(model.name if model else None, split, [video.row["name"] for video in videos], scores)
+    comparison = compare_curves(task, splits, curves, None) if model else None
+    return Evaluated(model.name if model else None, split, [video.row["name"] for video in videos], scores, comparison)

@@ -1,4 +1,4 @@
-"""Videos' arrays on their way from the lake's Parquet to a training loop. Reading them needs no torch."""
+"""Videos' arrays on their way from the lake's Parquet to a training loop."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -9,16 +9,23 @@ from typing import Any
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
+from sizzle.highlights.examples import CUES, Example
 from sizzle.highlights.label_free import Prior
+from sizzle.labels.targets import clip_targets
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.features import FeatureStore
-from sizzle.lake.kinds import KINDS
 
-Arrays = dict[str, NDArray[Any]]  # Those that a video has of `visual`, `audio`, `ratings` and the label-free `cue`.
+Arrays = dict[str, NDArray[Any]]  # Those that a video has of `visual`, `audio`, `ratings`, `prior` and the cues.
 Read = Callable[[Sequence[int]], Iterator[Arrays]]  # From positions among a feed's videos, in the same order.
 
 VIDEOS_PER_BLOCK = 16
 READERS = 2
+
+
+def example_of(arrays: Arrays) -> Example:
+    targets, reviewed = clip_targets(arrays["ratings"]) if "ratings" in arrays else (None, None)
+    cues = {name: arrays[name] for name in CUES if name in arrays}
+    return Example(arrays.get("visual"), arrays.get("audio"), targets, reviewed, arrays.get("prior"), cues)
 
 
 @dataclass(frozen=True)
@@ -28,23 +35,23 @@ class Feed:
     features: FeatureStore
     videos: Sequence[LabelledVideo]  # The training videos, then the validation videos.
     n_train: int
-    make_label_free: Callable[[], Prior]  # It may load weights, so it is called only for unlabelled videos.
+    make_prior: Callable[[], Prior] | None  # None where the prior and the cues are not needed, or there is no media.
 
     @cached_property
-    def _label_free(self) -> Prior:
-        return self.make_label_free()
+    def _prior(self) -> Prior | None:
+        return self.make_prior() if self.make_prior else None
 
     def arrays(self, position: int) -> Arrays:
-        video, spaces = self.videos[position], self.features.spaces
-        needs_cue = not len(video.labels) and spaces.perceptual is not None
-        features = self.features.read(video.row, KINDS if needs_cue else ("visual", "audio"))
-        arrays = {
-            "visual": features.visual_embeddings,
-            "audio": features.audio_embeddings,
-            "ratings": video.ratings(spaces.clip_s) if len(video.labels) else None,
-            "cue": self._label_free.score(features) if needs_cue else None,
-        }
-        return {name: array for name, array in arrays.items() if array is not None}
+        video = self.videos[position]
+        if self._prior:
+            features = self.features.read(video.row)
+            example = Example.of(features, self._prior.score(features))
+        else:
+            features = self.features.read(video.row, ("visual", "audio"))
+            example = Example(features.visual_embeddings, features.audio_embeddings)
+        ratings = video.ratings(features.clip_s) if len(video.labels) else None
+        arrays = {"visual": example.visual, "audio": example.audio, "ratings": ratings, "prior": example.prior}
+        return {name: array for name, array in {**arrays, **example.cues}.items() if array is not None}
 
     def read_here(self, positions: Sequence[int]) -> Iterator[Arrays]:
         return map(self.arrays, positions)

@@ -1,22 +1,15 @@
-"""One worker's part in fitting the highlight network: its share of each epoch, and of the validation after it."""
+"""One worker's part in fitting a highlight model: its share of each epoch, and of the validation after it."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import torch
 
-from sizzle.highlights.examples import Example
+from sizzle.highlights.examples import Examples
 from sizzle.highlights.recipe import RecipeSettings
-from sizzle.highlights.training import Examples, Trainer
+from sizzle.highlights.training import Trainer
 from sizzle.highlights.workers import Workers
-from sizzle.labels.targets import clip_targets
-from sizzle_pipelines.training.feed import Arrays, Feed, Read
+from sizzle_pipelines.training.feed import Arrays, Feed, Read, example_of
 from sizzle_pipelines.training.scorecard import Metrics, ranking_metrics
-
-
-def example_of(arrays: Arrays) -> Example:
-    targets, reviewed = clip_targets(arrays["ratings"]) if "ratings" in arrays else (None, None)
-    return Example(arrays.get("visual"), arrays.get("audio"), targets, reviewed, arrays.get("cue"))
 
 
 class Fitting:
@@ -38,11 +31,12 @@ class Fitting:
 
     def _validate(self) -> Metrics:
         model = self.trainer.model()
-        model.network.to(self._workers.device)
+        if model.network:
+            model.network.to(self._workers.device)
         precisions = []
         for arrays in self._share(range(self._feed.n_train, len(self._feed.videos))):
-            scores = model.score(arrays.get("visual"), arrays.get("audio")).scores
+            scores = model.score(example_of(arrays)).scores
             if (metrics := ranking_metrics(scores, arrays["ratings"])) is not None:
                 precisions.append(metrics[0])
-        total, count = self._workers.total(torch.tensor([np.sum(precisions), len(precisions)])).tolist()
-        return {"validation_map": total / count} if count else {}
+        precisions = self._workers.joined(precisions)
+        return {"validation_map": float(np.mean(precisions))} if precisions else {}

@@ -1,39 +1,39 @@
-"""Training and judging the highlight network."""
+"""Training and judging highlight models."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from sizzle.errors import UsageError
+from sizzle.highlights.examples import Example, Floats
 from sizzle.highlights.label_free import Prior
 from sizzle.highlights.model import HighlightModel
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle.highlights.ridge import Ridge
+from sizzle.highlights.training import fit
 from sizzle.highlights.workers import Workers
 from sizzle.labels.targets import clip_targets
 from sizzle.labels.videos import LabelledVideo
-from sizzle.lake.features import VideoFeatures
-from sizzle.lake.kinds import KINDS, Kind
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.cluster.session import cluster_address, ray_session
 from sizzle_pipelines.registry.families import topic_family
-from sizzle_pipelines.registry.models import spaces_for, untrained_name
+from sizzle_pipelines.registry.models import PRIOR_TAG, spaces_for, untrained_name
 from sizzle_pipelines.settings.run import ClusterSettings
 from sizzle_pipelines.settings.training import FitSettings
-from sizzle_pipelines.training.dataset import Splits
-from sizzle_pipelines.training.feed import Cached, Feed
-from sizzle_pipelines.training.fitting import Fitting, example_of
+from sizzle_pipelines.training.dataset import Splits, TooFewLabelsError
+from sizzle_pipelines.training.feed import Cached, Feed, example_of
+from sizzle_pipelines.training.fitting import Fitting
 from sizzle_pipelines.training.plots import plot_attention
 from sizzle_pipelines.training.scorecard import Metrics, Score, ranking_metrics, ranking_scores
 from sizzle_pipelines.training.task import Fitted, OnEpoch
 
 log = logging.getLogger(__name__)
 
-EMBEDDINGS: tuple[Kind, ...] = ("visual", "audio")
 PLOTTED_VIDEOS = 4
 RANDOM_RANKINGS = 50
 
@@ -47,14 +47,18 @@ class HighlightTask:
         learning: RecipeSettings,
         fit: FitSettings,
         cluster: ClusterSettings,
-        make_label_free: Callable[[], Prior],
+        make_prior: Callable[[], Prior],
         topic: str | None = None,
     ) -> None:
-        self._lake, self.settings, self._fit, self._cluster = lake, learning, fit, cluster
-        self._make_label_free, self._clip_s = make_label_free, lake.spaces.clip_s
+        self._lake, self._fit, self._cluster, self._clip_s = lake, fit, cluster, lake.spaces.clip_s
+        self.settings = learning.for_topic() if topic else learning
+        self._make_prior = None if lake.record.imported else make_prior
+        self._ridge: Ridge | None = None
         self.topic, self.family = topic, topic_family(topic) if topic else self.name
         self.baseline = "ridge regression" if lake.record.imported else untrained_name(self.family)
-        self.needs_labels = (recipe := learning.resolved_recipe()).needs_labels
+        self.ranked_share = math.inf if topic else 0.5
+        self._recipe = recipe = self.settings.resolved_recipe()
+        self.needs_labels, self.is_quick = recipe.needs_labels, not recipe.network_share
         values = recipe.model_dump(mode="json", exclude={"name"})
         self.parameters = {"recipe": recipe.name, **values, "workers": fit.workers}
 
@@ -62,8 +66,22 @@ class HighlightTask:
         kinds = set(video.labels["kind"].unique().to_pylist())
         return "highlight" in kinds or kinds == {"reviewed"}
 
+    def require_enough(self, splits: Splits) -> None:
+        """A correction can be learned from one yes and one no."""
+        if self._recipe.name == "paper":
+            return splits.require_enough()
+        grades = {grade for video in splits.train for grade in np.unique(self.ratings(video)) if np.isfinite(grade)}
+        if len(grades) < 2:
+            lacking = "a yes and a no" if not grades else "a no" if max(grades) else "a yes"
+            raise TooFewLabelsError(
+                f"Too few labelled videos. Training needs one moment that is wanted and one that is not, and the "
+                f"training videos lack {lacking}. `sizzle labels suggest` lists moments to judge. "
+                "`--recipe self-supervised` needs no labels."
+            )
+
     def feed(self, splits: Splits) -> Feed:
-        return Feed(self._lake.features, [*splits.train, *splits.validation], len(splits.train), self._make_label_free)
+        make_prior = self._make_prior if self._recipe.name != "paper" else None
+        return Feed(self._lake.features, [*splits.train, *splits.validation], len(splits.train), make_prior)
 
     def fit(self, splits: Splits, files: Path, artifacts: Path, on_epoch: OnEpoch) -> Fitted:
         def report(epoch: Metrics) -> None:
@@ -80,35 +98,69 @@ class HighlightTask:
                 model = fit_on_ray(self._lake, self.feed(splits), self.settings, self._fit, report)
         model.spaces.update(spaces_for(self.name, self._lake.spaces))
         model.save(files)
-        for number, video in enumerate((splits.validation or splits.train)[:PLOTTED_VIDEOS], 1):
-            features = self._lake.features.read(video.row, EMBEDDINGS)
-            scored = model.score(features.visual_embeddings, features.audio_embeddings)
-            targets, _ = clip_targets(video.ratings(self._clip_s))
-            file = artifacts / f"plots/attention-{number}.png"
-            plot_attention(file, video.row["name"], self._clip_s, scored, targets)
+        plotted = (splits.validation or splits.train)[:PLOTTED_VIDEOS]
+        for number, (video, example) in enumerate(zip(plotted, self._examples(plotted, model), strict=True), 1):
+            file, (targets, _) = artifacts / f"plots/attention-{number}.png", clip_targets(self.ratings(video))
+            plot_attention(file, video.row["name"], self._clip_s, model.score(example), targets)
         inputs = {name: ("float32", (-1, width)) for name, width in model.widths._asdict().items() if width}
-        return Fitted(inputs, {"score": ("float64", (-1,))}, {})
+        return Fitted(inputs, {"score": ("float64", (-1,))}, {}, {PRIOR_TAG: "true"} if model.correction else {})
 
     def _fit_here(self, feed: Feed, on_epoch: OnEpoch) -> HighlightModel:
-        if self._fit.train_device == "cuda" and not torch.cuda.is_available():
-            raise UsageError("--train-device cuda needs a GPU, and torch finds none.")
-        if self._cluster.cpus:
-            torch.set_num_threads(self._cluster.cpus)
-        workers = Workers(device="cuda" if self._fit.train_device != "cpu" and torch.cuda.is_available() else "cpu")
-        fitting = Fitting(self.settings, feed, Cached(feed.read_here, self._fit.train_cache_mb), workers)
+        fitting = Fitting(self.settings, feed, Cached(feed.read_here, self._fit.train_cache_mb), self._one_worker())
         for metrics in fitting.epochs():
             on_epoch(metrics)
         return fitting.trainer.model()
 
-    def score_model(self, files: Path, videos: Sequence[LabelledVideo]) -> list[Score]:
+    def _one_worker(self) -> Workers:
+        if not self._recipe.network_share:
+            return Workers()
+        import torch
+
+        if self._fit.train_device == "cuda" and not torch.cuda.is_available():
+            raise UsageError("--train-device cuda needs a GPU, and torch finds none.")
+        if self._cluster.cpus:
+            torch.set_num_threads(self._cluster.cpus)
+        return Workers(device="cuda" if self._fit.train_device != "cpu" and torch.cuda.is_available() else "cpu")
+
+    def _examples(self, videos: Sequence[LabelledVideo], model: HighlightModel | None = None) -> Iterator[Example]:
+        """With the prior and the cues, unless they are for a model that takes none."""
+        feed = Feed(self._lake.features, videos, 0, None if model and not model.correction else self._make_prior)
+        return map(example_of, feed.read_here(range(len(videos))))
+
+    def ratings(self, video: LabelledVideo) -> NDArray[np.float32]:
+        return video.ratings(self._clip_s)
+
+    def within_video(self, curve: Floats, ratings: NDArray[np.float32]) -> float | None:
+        metrics = ranking_metrics(curve, ratings)
+        return None if metrics is None else float(metrics[0])
+
+    def curves(self, files: Path, videos: Sequence[LabelledVideo]) -> list[Floats]:
         model = HighlightModel.load(files)
-        return self._score(videos, lambda one: model.score(one.visual_embeddings, one.audio_embeddings).scores)
+        return [model.score(example).scores for example in self._examples(videos, model)]
+
+    def baseline_curves(self, splits: Splits, videos: Sequence[LabelledVideo]) -> list[Floats]:
+        if not videos or self._make_prior:
+            return [example.prior for example in self._examples(videos) if example.prior is not None]
+        if self._ridge is None:
+            self._ridge = Ridge.fit(list(self._examples(splits.train)))
+        return [self._ridge.score(example.visual, example.audio) for example in self._examples(videos)]
+
+    def cross_validated(self, videos: Sequence[LabelledVideo], folds: list[list[int]]) -> dict[str, Floats]:
+        if not self._make_prior:  # An imported set's baseline has learned from these videos too.
+            return {}
+        examples, curves = list(self._examples(videos)), dict[str, Floats]()
+        for fold in folds:
+            others = [example for position, example in enumerate(examples) if position not in fold]
+            with suppress(UsageError):  # The others may lack a modality that --architecture asks for.
+                model = fit(self.settings, others, self._one_worker())
+                curves |= {videos[position].content_id: model.score(examples[position]).scores for position in fold}
+        return curves
+
+    def score_model(self, files: Path, videos: Sequence[LabelledVideo]) -> list[Score]:
+        return self._scores(videos, self.curves(files, videos))
 
     def score_baseline(self, splits: Splits, videos: Sequence[LabelledVideo]) -> list[Score]:
-        if not self._lake.record.imported:
-            return self._score(videos, self._make_label_free().score, KINDS)
-        ridge = Ridge.fit(list(map(example_of, self.feed(splits).read_here(range(len(splits.train))))))
-        return self._score(videos, lambda one: ridge.score(one.visual_embeddings, one.audio_embeddings))
+        return self._scores(videos, self.baseline_curves(splits, videos))
 
     def score_random(self, videos: Sequence[LabelledVideo]) -> list[Score]:
         generator, means = np.random.default_rng(0), []
@@ -119,11 +171,5 @@ class HighlightTask:
             means.append(np.mean(judged, axis=0) if judged else None)
         return ranking_scores(videos, means)
 
-    def _score(
-        self,
-        videos: Sequence[LabelledVideo],
-        scorer: Callable[[VideoFeatures], NDArray[np.floating]],
-        kinds: Collection[Kind] = EMBEDDINGS,
-    ) -> list[Score]:
-        scores = (scorer(self._lake.features.read(video.row, kinds)) for video in videos)
-        return ranking_scores(videos, list(map(ranking_metrics, scores, (one.ratings(self._clip_s) for one in videos))))
+    def _scores(self, videos: Sequence[LabelledVideo], curves: list[Floats]) -> list[Score]:
+        return ranking_scores(videos, list(map(ranking_metrics, curves, map(self.ratings, videos))))

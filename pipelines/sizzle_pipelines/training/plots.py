@@ -23,7 +23,7 @@ def plot_attention(path: Path, name: str, clip_s: float, scored: "ClipScores", t
     above.stairs(scored.scores, edges_s, baseline=None, linewidth=2, label="score")
     above.set(ylim=(0, 1.02), ylabel="highlight")
     if scored.sentinel_attention is None:
-        below.text(0.5, 0.5, "This network has no sentinel.", ha="center", transform=below.transAxes)
+        below.text(0.5, 0.5, "This model has no sentinel.", ha="center", transform=below.transAxes)
     else:
         below.stairs(scored.sentinel_attention, edges_s, fill=True, color="C1", label="attention on the sentinel")
     below.set(xlim=(0, edges_s[-1]), xlabel="seconds", ylabel="share of attention")

@@ -1,6 +1,7 @@
 """Moving the `champion` alias: behind the gate, by hand, and back again."""
 
 import shlex
+from dataclasses import dataclass, replace
 
 from sizzle.errors import UsageError
 from sizzle.labels.videos import lake_labels
@@ -8,39 +9,49 @@ from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.champions import champions
 from sizzle_pipelines.registry.families import topic_of
 from sizzle_pipelines.registry.models import CATEGORY_TAG, LABEL_FREE, ResolvedModel, resolve, untrained_name
+from sizzle_pipelines.training.comparison import Comparison
 from sizzle_pipelines.training.dataset import labelled_splits
-from sizzle_pipelines.training.scorecard import overall
+from sizzle_pipelines.training.held_out import Mistake, compare_curves, held_out_curves, worst_mistakes
 from sizzle_pipelines.training.task import Task
 
 
-def promote_if_better(lake: Lake, task: Task, model: ResolvedModel) -> tuple[bool, str]:
-    """Whether it was promoted, and why. It must beat the champion, or the baseline, on unseen validation videos."""
+@dataclass(frozen=True)
+class Challenge:
+    """How a model fared against the champion or, where there is none that can score the lake, the baseline."""
+
+    champion: ResolvedModel | None
+    comparison: Comparison
+    mistakes: list[Mistake]
+
+
+def challenge(lake: Lake, task: Task, model: ResolvedModel) -> Challenge:
+    """The test videos play no part."""
+    champion = resolve(lake, model.family)
+    rival = None if champion and _objection(lake, champion, by_category=False) else champion
+    splits = labelled_splits(lake, task.takes, model.version.tags.get(CATEGORY_TAG), task.topic)
+    curves = held_out_curves(task, model, splits, "train", "validation")
+    comparison = compare_curves(task, splits, curves, rival)
+    if champion and not rival:
+        remark = f"The champion, {champion.name}, was trained on other features."
+        comparison = replace(comparison, summary=f"{comparison.summary} {remark}")
+    mistakes = worst_mistakes(splits.videos, curves, lake.spaces.clip_s) if task.name == "highlights" else []
+    return Challenge(champion, comparison, mistakes)
+
+
+def promote_if_better(lake: Lake, model: ResolvedModel, found: Challenge) -> tuple[bool, str]:
+    """Whether it was promoted, and why."""
     if objection := _objection(lake, model):
         return False, objection
-    champion = rival = resolve(lake, model.family)
-    remark = ""
-    if champion and _objection(lake, champion, by_category=False):
-        rival, remark = None, f" The champion, {champion.name}, was trained on other features."
-    rival_name = rival.name if rival else task.baseline
-    splits = labelled_splits(lake, task.takes, model.version.tags.get(CATEGORY_TAG), task.topic)
-    videos = splits.unseen("validation", model.seen("trained_on") | (rival.seen("trained_on") if rival else set()))
-    scores = task.score_model(model.folder, videos)
-    if not (own := next((one for one in scores if (one.category, one.metric) == (None, task.metric)), None)):
-        return False, (
-            f"it cannot be compared with {rival_name}, as no validation video that neither was trained on has both "
-            f"labelled and unlabelled moments. Label more, or run `sizzle models promote {shlex.quote(model.name)}`."
-        )
-    other = overall(task.score_model(rival.folder, videos) if rival else task.score_baseline(splits, videos))
-    if better := own.value > other[task.metric]:
-        with champions(lake, model.family) as history:
-            if history[-1] != (champion and champion.version.number):
-                return False, "another model was promoted while this one was being compared."
-            history.append(model.version.number)
-    return better, (
-        f"its {task.metric_label} of {own.value:.4f} {'beats' if better else 'does not beat'} the "
-        f"{other[task.metric]:.4f} of {rival_name}, on the validation videos that neither was trained on "
-        f"({own.videos}).{remark}"
-    )
+    if found.comparison.verdict == "worse":
+        return False, found.comparison.summary
+    if found.comparison.verdict != "better":
+        by_hand = f"`sizzle models promote {shlex.quote(model.name)}` promotes it all the same."
+        return False, f"{found.comparison.summary} {by_hand}"
+    with champions(lake, model.family) as history:
+        if history[-1] != (found.champion and found.champion.version.number):
+            return False, "another model was promoted while this one was being compared."
+        history.append(model.version.number)
+    return True, found.comparison.summary
 
 
 def promote(lake: Lake, family: str, ref: str) -> str:

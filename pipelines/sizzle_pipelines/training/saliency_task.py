@@ -6,8 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sizzle.errors import UsageError
+from sizzle.highlights.examples import Floats
+from sizzle.highlights.metrics import area_under_roc
 from sizzle.labels.targets import frame_targets
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.lake import Lake
@@ -27,13 +30,14 @@ from sizzle_pipelines.training.task import Fitted, OnEpoch
 
 class SaliencyTask:
     name, metric, metric_label, baseline, needs_labels = "saliency", "auc_both", "AUC", LABEL_FREE, True
-    family = name
+    family, is_quick, ranked_share = name, True, 0.0
     topic: str | None = None
 
     def __init__(self, lake: Lake, summaries: SummarySettings) -> None:
         if not lake.spaces.perceptual:
             raise UsageError("This lake holds an imported data set, which has no sound to find saliency in.")
         self._lake, self.settings, self._fusion = lake, summaries, Fusion().overridden_by(summaries)
+        self._left_out: dict[str, Floats] = {}
         self.parameters = {
             "saliency_neighbours": summaries.saliency_neighbours,
             "summary_text_weight": self._fusion.text_weight,
@@ -42,6 +46,9 @@ class SaliencyTask:
 
     def takes(self, video: LabelledVideo) -> bool:
         return video.row["has_audio"]
+
+    def require_enough(self, splits: Splits) -> None:
+        splits.require_enough()
 
     def examples(self, videos: Sequence[LabelledVideo]) -> list[SaliencyExample]:
         examples = []
@@ -61,6 +68,8 @@ class SaliencyTask:
         curves = {}
         if len({video.group or video.content_id for video in splits.train}) > 1:
             (held_out,) = held_out_confidences(examples, [classifier.neighbours], classifier.audio).values()
+            fused = zip(splits.train, map(classifier.fusion.fuse, held_out), strict=True)
+            self._left_out = {video.content_id: curve for video, curve in fused}
             curves = _curves(evaluate(examples, held_out, classifier.fusion))
             plot_roc(artifacts / "plots/roc.png", curves)
             (artifacts / "roc.json").write_text(json.dumps({name: asdict(roc) for name, roc in curves.items()}))
@@ -69,6 +78,26 @@ class SaliencyTask:
             {"saliency": ("float32", (-1,))},
             {f"leave_one_out_auc_{name}": roc.auc for name, roc in curves.items()},
         )
+
+    def ratings(self, video: LabelledVideo) -> NDArray[np.float32]:
+        (example,) = self.examples([video])
+        layer = example.audio_semantic
+        return np.where(layer.reviewed, layer.salient, np.nan).astype(np.float32)[None]
+
+    def within_video(self, curve: Floats, ratings: NDArray[np.float32]) -> float | None:
+        salient = ratings[0, reviewed := np.isfinite(ratings[0])] > 0
+        return area_under_roc(curve[reviewed], salient) if salient.any() and not salient.all() else None
+
+    def curves(self, files: Path, videos: Sequence[LabelledVideo]) -> list[Floats]:
+        classifier, examples = SaliencyClassifier.load(files), self.examples(videos)
+        return [classifier.fusion.fuse(classifier.confidences(one.perceptual, one.words)) for one in examples]
+
+    def baseline_curves(self, splits: Splits, videos: Sequence[LabelledVideo]) -> list[Floats]:
+        return [self._fusion.fuse(label_free_confidences(one.perceptual, one.words)) for one in self.examples(videos)]
+
+    def cross_validated(self, videos: Sequence[LabelledVideo], folds: list[list[int]]) -> dict[str, Floats]:
+        """`fit` has left out each video or group in turn, which is better than any folds."""
+        return {video.content_id: self._left_out[video.content_id] for video in videos}
 
     def score_model(self, files: Path, videos: Sequence[LabelledVideo]) -> list[Score]:
         classifier, examples = SaliencyClassifier.load(files), self.examples(videos)

@@ -56,13 +56,18 @@ def ranking_metrics(scores: NDArray[np.floating], ratings: NDArray[np.float32]) 
 
 
 def ranking_scores(videos: Sequence[LabelledVideo], metrics: Sequence[NDArray[np.float64] | None]) -> list[Score]:
-    """The means of each video's `ranking_metrics`, with a percentile bootstrap over the videos."""
+    """The means of each video's `ranking_metrics`, with an interval over the videos."""
     scores = []
     for category, positions in by_category(videos).items():
         rows = np.array([metrics[index] for index in positions if metrics[index] is not None])
         for metric, values in zip(RANKING_METRICS, rows.T, strict=False):
-            means = np.random.default_rng(0).choice(values, (RESAMPLES, len(values))).mean(axis=1)
-            low, high = np.quantile(means, [0.025, 0.975]).tolist()
-            interval = (low, high) if len(values) > 1 else None
+            interval = _interval(values, -1 if metric == "rank_correlation" else 0) if len(values) > 1 else None
             scores.append(Score(category, metric, float(values.mean()), len(values), interval))
     return scores
+
+
+def _interval(values: NDArray[np.float64], lowest: float) -> tuple[float, float]:
+    """A Bayesian bootstrap with half a video more at each end of the scale, so that a few alike prove little."""
+    shares = np.random.default_rng(0).dirichlet(np.append(np.ones(len(values)), [0.5, 0.5]), RESAMPLES)
+    low, high = np.quantile(shares @ np.append(values, [lowest, 1]), [0.025, 0.975]).tolist()
+    return min(low, float(values.mean())), max(high, float(values.mean()))

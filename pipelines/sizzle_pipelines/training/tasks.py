@@ -2,7 +2,10 @@
 
 from functools import partial
 
+from sizzle.encoders.settings import FeatureSettings
+from sizzle.highlights.general_prior import GeneralPrior
 from sizzle.highlights.label_free import label_free_scorer
+from sizzle.highlights.settings import HighlightSettings
 from sizzle.lake.lake import Lake
 from sizzle.topics.prompt_scorer import prompt_scorer
 from sizzle.topics.store import topic_named
@@ -11,7 +14,7 @@ from sizzle_pipelines.training.task import Task
 
 
 def task_of(lake: Lake, settings: Settings) -> Task:
-    """Only the chosen task's library, faiss or torch, is imported."""
+    """Only the chosen task's library, such as faiss, is imported."""
     if settings.target.task == "saliency":
         from sizzle_pipelines.training.saliency_task import SaliencyTask
 
@@ -19,8 +22,12 @@ def task_of(lake: Lake, settings: Settings) -> Task:
     from sizzle_pipelines.training.highlight_task import HighlightTask
 
     if settings.target.topic is None:
-        make_label_free = partial(label_free_scorer, settings.features, settings.highlights)
-        return HighlightTask(lake, settings.learning, settings.fit, settings.cluster, make_label_free)
+        make_prior = partial(_general_prior, settings.features, settings.highlights)
+        return HighlightTask(lake, settings.learning, settings.fit, settings.cluster, make_prior)
     topic = topic_named(lake, settings.target.topic)
     make_prompt_scorer = partial(prompt_scorer, topic, settings.features.visual_encoder)
     return HighlightTask(lake, settings.learning, settings.fit, settings.cluster, make_prompt_scorer, topic.name)
+
+
+def _general_prior(features: FeatureSettings, highlights: HighlightSettings) -> GeneralPrior:
+    return GeneralPrior(label_free_scorer(features, highlights), highlights)

@@ -3,18 +3,22 @@
 import json
 import logging
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.models import CATEGORY_TAG, METRICS_TAG, RECIPE_TAG, SEEN_FILE, spaces_for
 from sizzle_pipelines.registry.tracking import Experiment, Run, open_experiment
 from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.settings.training import FitSettings
+from sizzle_pipelines.training.comparison import Comparison
 from sizzle_pipelines.training.dataset import Splits, labelled_splits, without_training_labels
-from sizzle_pipelines.training.promotion import promote_if_better
-from sizzle_pipelines.training.scorecard import Metrics, overall
+from sizzle_pipelines.training.held_out import Mistake, cross_validate
+from sizzle_pipelines.training.promotion import challenge, promote_if_better
+from sizzle_pipelines.training.scorecard import Metrics, Score, overall
 from sizzle_pipelines.training.task import Task
 from sizzle_pipelines.training.tasks import task_of
 
@@ -30,6 +34,8 @@ class Trained:
     metrics: Metrics
     promoted: bool
     reason: str
+    comparison: Comparison  # With the champion, or else the baseline.
+    mistakes: list[Mistake]
 
 
 def train(lake: Lake, settings: Settings) -> Trained:
@@ -43,7 +49,7 @@ def train(lake: Lake, settings: Settings) -> Trained:
 def checked_splits(lake: Lake, task: Task, category: str | None) -> Splits:
     splits = labelled_splits(lake, task.takes, category, task.topic)
     if task.needs_labels:
-        splits.require_enough()
+        task.require_enough(splits)
     else:
         splits = without_training_labels(lake, splits, category, task.topic)
     if len(labels := splits.labels):
@@ -57,17 +63,18 @@ def checked_splits(lake: Lake, task: Task, category: str | None) -> Splits:
 def train_in(experiment: Experiment, task: Task, fit: FitSettings, splits: Splits, sweep: Run | None = None) -> Trained:
     """`sweep` is the run of the search that chose the settings."""
     lake, recipe = experiment.address.lake, task.parameters.get("recipe", "knn")
-    with experiment.start_run(f"{task.family} {recipe}", sweep) as run, tempfile.TemporaryDirectory() as scratch:
+    title = f"{recipe} on {len(splits.train)} videos"
+    with experiment.start_run(f"{task.family} {title}", sweep) as run, tempfile.TemporaryDirectory() as scratch:
         run.log_parameters(task.parameters | describe_data(lake, task, fit.category, splits))
         files, artifacts = Path(scratch, "files"), Path(scratch, "artifacts")
         (artifacts / "plots").mkdir(parents=True)
         fitted = task.fit(splits, files, artifacts, lambda metrics: run.log_metrics([metrics]))
-        metrics = fitted.metrics | {
-            f"{split}_{metric}": value
-            for split in ("validation", "test")
-            for metric, value in overall(task.score_model(files, getattr(splits, split))).items()
-        }
-        run.log_metrics([metrics | {"epoch": task.parameters.get("epochs", 0)}])
+        metrics = fitted.metrics | _by_split(splits, "", lambda videos: task.score_model(files, videos))
+        of_baseline = _by_split(splits, "baseline_", lambda videos: task.score_baseline(splits, videos))
+        last = {"epoch": task.parameters.get("epochs", 0)}
+        run.log_metrics([metrics | of_baseline | last])
+        if task.needs_labels and (task.is_quick or fit.promote):
+            cross_validate(task, splits, files)
         seen = {
             "trained_on": [video.content_id for video in splits.train if len(video.labels)],
             "chosen_on": [video.content_id for video in splits.validation],
@@ -77,12 +84,33 @@ def train_in(experiment: Experiment, task: Task, fit: FitSettings, splits: Split
         (artifacts / "videos.json").write_text(json.dumps(videos, indent=1))
         run.client.log_artifacts(run.run_id, str(artifacts))
 
-        tags = {METRICS_TAG: json.dumps(metrics), RECIPE_TAG: recipe, CATEGORY_TAG: fit.category}
+        tags = {METRICS_TAG: json.dumps(metrics), RECIPE_TAG: recipe, CATEGORY_TAG: fit.category} | fitted.tags
         model = experiment.register(run, files, fitted.inputs, fitted.outputs, tags)
         log.info("Registered %s.", model.name)
-        promoted, reason = promote_if_better(lake, task, model) if fit.promote else (False, "--promote was not given.")
-        run.client.set_tag(run.run_id, "sizzle.promotion", reason)
-    return Trained(model.name, model.uri, run.run_id, dict(splits.counts), metrics, promoted, reason)
+        run.client.update_run(run.run_id, name=f"{model.name} {title}")
+        found = challenge(lake, task, model)
+        run.log_metrics([_logged(found.comparison) | last])
+        promoted, reason = promote_if_better(lake, model, found) if fit.promote else (False, "--promote was not given.")
+        notes = {"baseline": task.baseline, "comparison": found.comparison.summary, "promotion": reason}
+        for name, note in notes.items():
+            run.client.set_tag(run.run_id, f"sizzle.{name}", note)
+    outcome = promoted, reason, found.comparison, found.mistakes
+    return Trained(model.name, model.uri, run.run_id, dict(splits.counts), metrics, *outcome)
+
+
+def _by_split(splits: Splits, prefix: str, score: Callable[[list[LabelledVideo]], list[Score]]) -> Metrics:
+    held_out = {"validation": splits.validation, "test": splits.test}
+    return {
+        f"{prefix}{split}_{metric}": value
+        for split, videos in held_out.items()
+        for metric, value in overall(score(videos)).items()
+    }
+
+
+def _logged(comparison: Comparison) -> Metrics:
+    name, (low, high) = comparison.metric.lower(), comparison.gain_interval or (None, None)
+    values = {f"held_out_{name}": comparison.own, f"rival_{name}": comparison.other, "gain_low": low, "gain_high": high}
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def describe_data(lake: Lake, task: Task, category: str | None, splits: Splits) -> dict[str, object]:

@@ -18,15 +18,16 @@ class HighlightObjective:
         self._stored = [ray.put(arrays) for arrays in self._feed.read_here(range(len(self._feed.videos)))]
 
     def __call__(self, values: Values) -> Iterator[tuple[float, Metrics]]:
-        import torch
-
         from sizzle.highlights.workers import Workers
         from sizzle_pipelines.training.fitting import Fitting
 
-        torch.set_num_threads(self._sweep.trial_cpus)
+        if (learning := changed(self._learning, values)).resolved_recipe().network_share:
+            import torch
+
+            torch.set_num_threads(self._sweep.trial_cpus)
         arrays = ray.get(self._stored)  # Shared by the node's actors, not copied.
         workers = Workers(device="cuda" if self._sweep.trial_gpus else "cpu")
-        fitting = Fitting(changed(self._learning, values), self._feed, lambda at: (arrays[i] for i in at), workers)
+        fitting = Fitting(learning, self._feed, lambda at: (arrays[i] for i in at), workers)
         for metrics in fitting.epochs():
             yield metrics["validation_map"], metrics
 

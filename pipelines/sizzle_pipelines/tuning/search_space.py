@@ -7,7 +7,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from pydantic import ValidationError
 
 from sizzle.errors import UsageError
-from sizzle.highlights.recipe import RECIPES, RecipeSettings
+from sizzle.highlights.recipe import CORRECTION_KEYS, RECIPES, RecipeSettings
 from sizzle.options import Options
 from sizzle.summary.settings import MEDIAN_S, TEXT_WEIGHT
 from sizzle_pipelines.settings.groups import FIELDS
@@ -17,6 +17,7 @@ from sizzle_pipelines.training.task import Task
 Values = dict[str, Any]  # Settings by key, as JSON has them.
 Group = TypeVar("Group", bound=Options)
 
+CORRECTION = "correction"  # Stands for the task `highlights` where the recipe has no network.
 DEFAULTS: dict[str, dict[str, Range | list[Any]]] = {
     "highlights": {
         "w_p": Range(low=1, high=20, log=True),
@@ -25,6 +26,12 @@ DEFAULTS: dict[str, dict[str, Range | list[Any]]] = {
         "learn_alpha": [True, False],
         "learning_rate": Range(low=3e-5, high=3e-3, log=True),
         "dropout": Range(low=0, high=0.7),
+    },
+    CORRECTION: {
+        "penalty": Range(low=0.01, high=30, log=True),
+        "sharpness": Range(low=0.2, high=3, log=True),
+        "sound_weight": Range(low=0.03, high=3, log=True),
+        "position_weight": Range(low=0, high=1),
     },
     "saliency": {
         "summary_text_weight": Range(low=0, high=1),
@@ -64,12 +71,16 @@ class SearchSpace:
             raise UsageError(f"[search] cannot search {min(unknown)!r}. It takes {', '.join(SEARCHABLE[task.name])}.")
         given = {key: domain for key, domain in search.items() if key in SEARCHABLE[task.name]}
         untouched = {key for key, value in task.settings if value == FIELDS[key].default}
-        free = {key: domain for key, domain in DEFAULTS[task.name].items() if key in untouched}
+        kind = CORRECTION if task.parameters.get("network_share") == 0 else task.name
+        free = {key: domain for key, domain in DEFAULTS[kind].items() if key in untouched}
         if not (domains := given or free):
             raise UsageError("Every setting that would be searched has been given a value. Add a [search] table.")
-        paper = PAPERS[task.name]
-        own = {key: task.parameters[key] for key in [*domains, *paper]}
-        space = cls(domains, {"paper": paper} | ({} if own == own | paper else {"default": own}))
+        if kind == CORRECTION:  # To name a setting of the network would be to ask for one.
+            space = cls(domains, {"default": {key: task.parameters[key] for key in domains if key in CORRECTION_KEYS}})
+        else:
+            paper = PAPERS[task.name]
+            own = {key: task.parameters[key] for key in [*domains, *paper]}
+            space = cls(domains, {"paper": paper} | ({} if own == own | paper else {"default": own}))
         space._check(task.settings)
         return space
 

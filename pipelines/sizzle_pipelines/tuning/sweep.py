@@ -36,7 +36,14 @@ def lags(scores: Sequence[float], others: Sequence[Sequence[float]], epochs: int
 class Search(Searcher):
     """Proposes first the fixed trials, which always run to their end, and then Optuna's. It goes on from `finished`."""
 
-    def __init__(self, space: SearchSpace, finished: Sequence[Trial], epochs: int, seed: int, on_trial: OnTrial):
+    def __init__(
+        self,
+        space: SearchSpace,
+        finished: Sequence[Trial],
+        epochs: Callable[[Values], int],
+        seed: int,
+        on_trial: OnTrial,
+    ):
         super().__init__("score", "max")
         self._space, self._epochs, self._on_trial = space, epochs, on_trial
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -70,14 +77,15 @@ class Search(Searcher):
             return True
         trial.scores.append(result["score"])
         curves.append(result["metrics"])
-        others = [scores for scores in self._scores if scores is not trial.scores]
-        return len(curves) == self._epochs or (trial.origin == "search" and lags(trial.scores, others, self._epochs))
+        others, epochs = [scores for scores in self._scores if scores is not trial.scores], self._epochs(trial.settings)
+        return len(curves) == epochs or (trial.origin == "search" and lags(trial.scores, others, epochs))
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
         trial, curves, started_s = self._running.pop(trial_id)
         if error:
             trial.error = f"Its worker died. Ray's logs are in {ray_log_folder()}."
-        trial.status = "failed" if trial.error else "complete" if len(curves) == self._epochs else "stopped"
+        is_complete = len(curves) == self._epochs(trial.settings)
+        trial.status = "failed" if trial.error else "complete" if is_complete else "stopped"
         self._learn_from(trial)
         self._on_trial(trial, curves, started_s)
 

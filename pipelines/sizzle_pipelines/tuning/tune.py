@@ -17,7 +17,7 @@ from sizzle_pipelines.training.tasks import task_of
 from sizzle_pipelines.training.train import Trained, checked_splits, describe_data, train_in
 from sizzle_pipelines.tuning.journal import Journal, Trial
 from sizzle_pipelines.tuning.objectives import HighlightObjective, SaliencyObjective
-from sizzle_pipelines.tuning.search_space import SEARCHABLE, SearchSpace, Values
+from sizzle_pipelines.tuning.search_space import SEARCHABLE, SearchSpace, Values, changed
 from sizzle_pipelines.tuning.sweep import Search, run_trials
 
 log = logging.getLogger(__name__)
@@ -44,16 +44,20 @@ def tune(lake: Lake, settings: Settings) -> Tuned:
     described["search"] = {key: str(domain) for key, domain in space.domains.items()}
     shared = {key: value for key, value in task.parameters.items() if key != "workers"}
     stem = f"{SWEEPS}/{task.name}-{digest(shared, described, seed)}"
+    title = f"{task.family} sweep {stem[-6:]}"
     journal = Journal.open(lake.store, f"{stem}.json")
     if resumed := len(journal.trials):
         log.info("Resuming: %d of %d trials are finished.", resumed, sweep.trials)
+
+    def epochs_of(values: Values) -> int:
+        return changed(task.settings, values).resolved_recipe().epochs if task.name == "highlights" else 1
 
     def record(trial: Trial, curves: list[Metrics], started_s: float) -> None:
         journal.trials.append(trial)
         journal.save()
         outcome = trial.error or f"{task.metric_label} {trial.score:.4f}"
         log.info("Trial %d of %d %s: %s", len(journal.trials), sweep.trials, trial.status, outcome)
-        child = experiment.start_run(f"trial {len(journal.trials)}", run, started_s)
+        child = experiment.start_run(f"{title} trial {len(journal.trials)}", run, started_s)
         child.log_parameters(task.parameters | trial.settings | {"origin": trial.origin})
         child.log_metrics(curves)
         child.client.set_tag(child.run_id, "sizzle.trial", trial.error or trial.status)
@@ -61,13 +65,13 @@ def tune(lake: Lake, settings: Settings) -> Tuned:
 
     with open_experiment(lake, task.family) as experiment:
         if not (run := experiment.reopen_run(journal.mlflow_run_id) if journal.mlflow_run_id else None):
-            run = experiment.start_run(f"{task.family} sweep")
+            run = experiment.start_run(title)
             run.log_parameters(described)
             journal.mlflow_run_id = run.run_id
             journal.save()
         with run:
             if resumed < sweep.trials:
-                search = Search(space, journal.trials, task.parameters.get("epochs", 1), seed, record)
+                search = Search(space, journal.trials, epochs_of, seed, record)
                 objective = SaliencyObjective if task.name == "saliency" else HighlightObjective
                 with ray_session(settings.cluster), ray_scratch(lake) as (_, storage):
                     run_trials(objective(task, splits, sweep), search, sweep.trials - resumed, sweep, storage)

@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from sizzle.highlights.metrics import average_precision, mean_by_category, rank_correlation, top5_average_precision
+from sizzle.highlights.metrics import (
+    area_under_roc,
+    average_precision,
+    mean_by_category,
+    rank_correlation,
+    top5_average_precision,
+)
 
 
 @pytest.mark.parametrize(
@@ -29,3 +35,12 @@ def test_rank_correlation_is_spearmans_with_ties():
 
 def test_videos_are_averaged_within_their_category():
     assert mean_by_category([("ski", 1.0), ("dog", 0.2), ("ski", 0.0)]) == {"dog": 0.2, "ski": 0.5}
+
+
+def test_the_area_under_the_roc_curve_is_scikit_learns_with_ties_and_weights():
+    from sklearn.metrics import roc_auc_score
+
+    scores, labels, weights = np.random.default_rng(0).integers(1, [[6], [3], [9]], (3, 40))
+    assert area_under_roc(scores, labels > 1, weights) == pytest.approx(
+        roc_auc_score(labels, scores, sample_weight=weights)
+    )

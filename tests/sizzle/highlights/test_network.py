@@ -8,8 +8,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from sizzle.highlights.examples import Batch, Example, Widths, padded
-from sizzle.highlights.loss import ranking_loss, weighted_cross_entropy
+from sizzle.highlights.batch import Batch, padded
+from sizzle.highlights.examples import Example, Widths
+from sizzle.highlights.loss import weighted_cross_entropy
 from sizzle.highlights.model import HighlightModel
 from sizzle.highlights.network import HighlightNetwork
 from sizzle.highlights.recipe import Recipe, RecipeSettings
@@ -105,7 +106,7 @@ def test_scores_and_loss_follow_the_equations(variant):
     expected = paper.scores(example)
     assert np.ptp(expected) > 1e-3
 
-    scored = HighlightModel(network, recipe, WIDTHS, {}).score(example.visual, example.audio)
+    scored = HighlightModel(recipe, WIDTHS, {}, network=network).score(example)
     np.testing.assert_allclose(scored.scores, expected, rtol=0, atol=1e-5)
     if paper.on_sentinel:
         np.testing.assert_allclose(scored.sentinel_attention, np.mean(paper.on_sentinel, axis=0), rtol=0, atol=1e-5)
@@ -113,7 +114,7 @@ def test_scores_and_loss_follow_the_equations(variant):
         assert scored.sentinel_attention is None
 
     trainer = Trainer(RecipeSettings(recipe="paper", network_width=8, c=0.3, dropout=0, **variant), [example])
-    trainer.network.load_state_dict(network.state_dict())
+    trainer.network_trainer.network.load_state_dict(network.state_dict())
     pairs = zip(example.targets.tolist(), expected, strict=True)
     loss = sum(-(5 * y * math.log(s) + (1 - y) * math.log(1 - s)) for y, s in pairs)
     assert trainer.train_epoch([example]) == pytest.approx(loss, abs=1e-5)
@@ -123,21 +124,23 @@ def test_the_paper_recipe_has_the_papers_settings():
     trainer = Trainer(RecipeSettings(recipe="paper"), [video(3)])
     printed = {"network_width": 512, "c": 0.06, "w_p": 5, "dropout": 0.5, "learning_rate": 5e-5, "epochs": 30}
     assert printed.items() <= trainer.recipe.model_dump().items()
-    assert type(trainer.network) is HighlightNetwork
-    assert not trainer.network.to_audio.sentinel.any() and not trainer.network.to_visual.sentinel.any()
+    assert type(trainer.network_trainer.network) is HighlightNetwork
+    assert (
+        not trainer.network_trainer.network.to_audio.sentinel.any()
+        and not trainer.network_trainer.network.to_visual.sentinel.any()
+    )
 
 
-@pytest.mark.parametrize("recipe", ["paper", "default"])
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
-def test_a_padded_batch_equals_its_videos_one_by_one(recipe, variant):
+def test_a_padded_batch_equals_its_videos_one_by_one(variant):
     videos = [video(9), video(1, 1), video(4, 2, lacking="audio"), video(6, 3, lacking="visual")]
-    trainer = Trainer(RecipeSettings(recipe=recipe, network_width=8, dropout=0, **variant), videos)
-    for parameter in trainer.network.parameters():
+    trainer = Trainer(RecipeSettings(recipe="paper", network_width=8, dropout=0, **variant), videos)
+    for parameter in trainer.network_trainer.network.parameters():
         torch.nn.init.normal_(parameter, std=0.45)
     for training in (True, False):
-        together, _ = trainer.network.train(training)(Batch.of(videos, trainer.widths))
+        together, _ = trainer.network_trainer.network.train(training)(Batch.of(videos, trainer.widths))
         for row, one in zip(together, videos, strict=True):
-            alone, _ = trainer.network(Batch.of([one], trainer.widths))
+            alone, _ = trainer.network_trainer.network(Batch.of([one], trainer.widths))
             torch.testing.assert_close(row[: one.n_clips], alone[0], rtol=0, atol=1e-5)
 
 
@@ -148,7 +151,7 @@ def test_a_missing_modality_leaves_only_the_sentinel_to_attend_to():
     assert shares[0].tolist() == pytest.approx([1] * 4) and shares[1].max() < 0.99
 
 
-def test_the_losses_leave_out_padding_and_unreviewed_clips():
+def test_the_loss_leaves_out_padding_and_unreviewed_clips():
     logits, targets = (
         torch.tensor([[0.5, -1.0, 2.0, 9.0], [1.0, 2.0, 7.0, 7.0]]),
         padded([[1, 0, 0.25, 1], [0, 0]], "cpu"),
@@ -157,10 +160,6 @@ def test_the_losses_leave_out_padding_and_unreviewed_clips():
     scores, y = logits.sigmoid().tolist(), targets.tolist()
     entropy = -sum(3 * y[0][i] * math.log(scores[0][i]) + (1 - y[0][i]) * math.log(1 - scores[0][i]) for i in range(3))
     assert weighted_cross_entropy(logits, targets, reviewed, 3)[0].item() == pytest.approx(entropy)
-
-    pairs = [(y[0][i] * (1 - y[0][j]), math.exp(logits[0, j] - logits[0, i])) for i in range(3) for j in range(3)]
-    mean = sum(weight * value for weight, value in pairs) / sum(weight for weight, _ in pairs)
-    assert ranking_loss(logits, targets, reviewed).tolist() == pytest.approx([math.log1p(mean), 0])
 
 
 class LargestTensor(TorchDispatchMode):
@@ -173,14 +172,13 @@ class LargestTensor(TorchDispatchMode):
         return result
 
 
-@pytest.mark.parametrize("recipe", ["paper", "default"])
 @pytest.mark.parametrize("n_clips", [1500, pytest.param(12_000, marks=pytest.mark.soak)])
-def test_a_long_video_needs_no_matrix_of_clips_by_clips(recipe, n_clips):
-    trainer, long = Trainer(RecipeSettings(recipe=recipe, network_width=8), [video(20)]), video(n_clips)
+def test_a_long_video_needs_no_matrix_of_clips_by_clips(n_clips):
+    trainer, long = Trainer(RecipeSettings(recipe="paper", network_width=8), [video(20)]), video(n_clips)
     with LargestTensor() as largest:
         trainer.train_epoch([long])
     # In inference mode, the dispatcher would not show what attention is made of.
     with torch.no_grad(), largest:
-        logits, _ = trainer.network.eval()(Batch.of([long], WIDTHS))
+        logits, _ = trainer.network_trainer.network.eval()(Batch.of([long], WIDTHS))
     assert logits.isfinite().all()
     assert n_clips <= largest.values < 50 * n_clips

@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from pydantic import ValidationError
 
 from sizzle.errors import SizzleError, UsageError
-from sizzle.highlights import sample
 from sizzle.highlights.examples import Example, Widths
 from sizzle.highlights.metrics import average_precision
 from sizzle.highlights.model import HighlightModel
 from sizzle.highlights.recipe import RECIPES, RecipeSettings
 from sizzle.highlights.ridge import Ridge
+from sizzle.highlights.sample import draw_sample
 from sizzle.highlights.training import Trainer, fit, pseudo_labeller
 from sizzle.highlights.workers import ALONE, Workers
 
@@ -37,7 +36,7 @@ def quick(recipe="default", **changes):
 
 
 def scores(model):
-    return np.concatenate([model.score(one.visual, one.audio).scores for one in UNSEEN[:3]])
+    return np.concatenate([model.score(one).scores for one in UNSEEN[:3]])
 
 
 def precision(score):
@@ -48,16 +47,16 @@ def precision(score):
     "settings",
     [
         RecipeSettings(),
-        quick(network_share=0),
+        quick(),
         quick(network_share=1, network_width=16, learning_rate=0.02, epochs=5, dropout=0),
         quick("paper", network_width=16, learning_rate=0.01, epochs=5, dropout=0),
         quick("paper", network_width=16, learning_rate=0.01, epochs=5, dropout=0, train_precision="bfloat16"),
     ],
-    ids=["default", "its memory", "its network", "paper", "bfloat16"],
+    ids=["default", "with a network", "its network", "paper", "bfloat16"],
 )
 def test_a_planted_event_is_found_in_unseen_videos(settings):
     model = fit(settings, TRAINING)
-    assert precision(lambda one: model.score(one.visual, one.audio).scores) > 0.85  # Chance is 0.3.
+    assert precision(lambda one: model.score(one).scores) > 0.85  # Chance is 0.3.
 
 
 def test_the_ridge_baseline_finds_it_too():
@@ -66,7 +65,12 @@ def test_the_ridge_baseline_finds_it_too():
 
 
 @pytest.mark.parametrize(
-    "change", [{"w_p": 8}, {"c": 0.5}, {"alpha": (0.7, 0.1, 0.1, 0.1)}, {"network_share": 0.6}, {"seed": 1}], ids=str
+    "change",
+    [
+        *({"penalty": 30}, {"sharpness": 3}, {"sound_weight": 2}, {"position_weight": 2}, {"architecture": "audio"}),
+        *({"w_p": 8}, {"c": 0.5}, {"alpha": (0.7, 0.1, 0.1, 0.1)}, {"network_share": 0.6}, {"sentinel": False}),
+    ],
+    ids=str,
 )
 def test_each_setting_changes_the_default_recipes_scores(change):
     before = scores(fit(RecipeSettings(), TRAINING[:5]))
@@ -102,16 +106,23 @@ def in_threads(count, work):
     barrier, turn, offered = threading.Barrier(count, timeout=120), threading.Lock(), {}
 
     def run(rank):
-        def all_reduce(tensor):
-            offered[rank] = tensor.clone()
+        def exchange(value):
+            offered[rank] = value
             turn.release()
             barrier.wait()
-            tensor.copy_(sum(offered[one] for one in range(count)))
+            everyones = [offered[one] for one in range(count)]
             barrier.wait()
             turn.acquire()
+            return everyones
+
+        def all_reduce(tensor):
+            tensor.copy_(sum(exchange(tensor.clone())))
+
+        def all_gather(gathered, value):
+            gathered[:] = exchange(value)
 
         with turn:
-            return work(Workers(rank, count, all_reduce))
+            return work(Workers(rank, count, all_reduce, all_gather))
 
     with ThreadPoolExecutor(count) as pool:
         return list(pool.map(run, range(count)))
@@ -158,23 +169,21 @@ def test_recurrence_finds_what_other_videos_share_and_ignores_the_video_itself()
     assert not pseudo_labeller(TRAINING[:1]).recurrence(TRAINING[0]).any()
 
 
-def test_the_self_supervised_recipe_learns_from_the_label_free_cue():
+def test_the_self_supervised_recipe_follows_the_label_free_score():
     def precision_with(cue):
-        model = fit(quick("self-supervised"), [Example(one.visual, one.audio, cue=cue(one)) for one in TRAINING])
-        return precision(lambda one: model.score(one.visual, one.audio).scores)
+        model = fit(quick("self-supervised"), [Example(one.visual, one.audio, prior=cue(one)) for one in TRAINING])
+        return precision(lambda one: model.score(replace(one, prior=cue(one))).scores)
 
     assert precision_with(lambda one: 0.1 + 0.7 * one.targets) > 0.85
     assert precision_with(lambda one: 0.8 - 0.7 * one.targets) < 0.3
 
 
-def test_the_sample_is_bounded_keeps_rare_highlights_and_ignores_order(monkeypatch):
-    monkeypatch.setattr(sample, "MOST_CLIPS", 40)
-    monkeypatch.setattr(sample, "MOST_VIDEOS", 4)
-    videos = [video(seed, 500) for seed in range(9)]
-    drawn = sample.draw_sample(videos, WIDTHS, ALONE)
-    assert len(drawn.keys) == 4 and len(drawn.video) <= 40
-    assert drawn.video[drawn.target > 0].bincount().tolist() == [3] * 4
-    torch.testing.assert_close(sample.draw_sample(videos[::-1], WIDTHS, ALONE), drawn)
+def test_the_sample_is_bounded_keeps_rare_highlights_and_ignores_order():
+    videos = [video(seed, 60) for seed in range(9)]
+    drawn = draw_sample(videos, WIDTHS, ALONE, most=32)
+    assert len(set(drawn.video)) == 8 and len(drawn.video) <= 32
+    assert drawn.target.mean() > 2 * 3 / 60
+    np.testing.assert_equal(draw_sample(videos[::-1], WIDTHS, ALONE, most=32), drawn)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -192,7 +201,7 @@ def test_the_sample_is_bounded_keeps_rare_highlights_and_ignores_order(monkeypat
 def test_odd_training_videos_give_a_model_that_scores_any_video(recipe, examples):
     model, one = fit(quick(recipe), examples), UNSEEN[0]
     for visual, audio in [(one.visual, one.audio), (None, one.audio), (one.visual[:1], None)]:
-        scored = model.score(visual, audio).scores
+        scored = model.score(Example(visual, audio)).scores
         assert len(scored) == len(audio if visual is None else visual)
         assert ((scored > 0) & (scored < 1)).all()
 
@@ -205,7 +214,7 @@ def test_what_cannot_be_trained_or_scored_is_refused_with_the_cause():
     with pytest.raises(SizzleError, match="no longer a number"):
         fit(quick(learning_rate=1e30), TRAINING)
     with pytest.raises(UsageError, match="takes 12 visual features for a clip, not 6"):
-        fit(quick(), TRAINING[:2]).score(UNSEEN[0].audio, None)
+        fit(quick(), TRAINING[:2]).score(Example(UNSEEN[0].audio, None))
     with pytest.raises(ValidationError, match="four weights that sum to 1"):
         quick(alpha=(1, 1, 1, 1))
     with pytest.raises(ValidationError, match="takes no network_share"):

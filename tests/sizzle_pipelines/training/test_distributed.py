@@ -12,6 +12,7 @@ import pytest
 from tests.commands import command, started, wait_for_line
 from tests.planted_lake import QUICK, label, plant, planted_lake
 
+from sizzle.highlights.examples import Example
 from sizzle.highlights.model import HighlightModel
 from sizzle.labels.schema import label_table
 from sizzle.labels.store import add_labels
@@ -30,7 +31,7 @@ def scores(lake, ref):
     lake = Lake(lake.uri)
     model = HighlightModel.load(resolve(lake, "highlights", ref).folder)
     videos = map(lake.features.read, lake.usable_videos().to_pylist())
-    return np.concatenate([model.score(one.visual_embeddings, one.audio_embeddings).scores for one in videos])
+    return np.concatenate([model.score(Example.of(one, None)).scores for one in videos])
 
 
 @contextmanager

@@ -35,16 +35,16 @@ def champion(lake):
 
 
 def test_only_a_better_model_is_promoted_and_rollback_retraces_the_champions(lake):
-    train(lake, *UNTRAINED)
+    assert not train(lake, *UNTRAINED, "--promote")["promoted"]
     assert champion(lake) is None
     models(lake, "promote", "1")
     better = train(lake, "--promote")
     assert better["promoted"]
     assert "of highlights/1" in better["reason"]
-    for flags in ((), UNTRAINED):  # An equal model, and a worse one.
+    for flags, verdict in [((), "cannot tell"), (UNTRAINED, "worse")]:  # The first is the same model again.
         trained = train(lake, "--promote", *flags)
         assert not trained["promoted"]
-        assert "does not beat" in trained["reason"]
+        assert (trained["comparison"]["verdict"], trained["comparison"]["videos"]) == (verdict, 8)
     assert [model["champion"] for model in models(lake, "list")["models"]] == [False, True, False, False]
     assert "highlights/2  yes" in command("models", "list", "--lake", lake.uri).out
     assert resolve(lake, "highlights", "latest").name == "highlights/4"
@@ -63,7 +63,8 @@ def test_videos_that_the_champion_was_trained_on_decide_no_promotion(lake):
     splits = {int(video.row["name"][0]): swapped[video.split] for video in lake_labels(lake).videos}
     add_labels(lake, label_table(label(index, split=split) for index, split in splits.items()))
     trained = train(lake, "--promote")
-    assert "cannot be compared" in trained["reason"]
+    assert trained["comparison"]["videos"] == 4  # Those that the champion was not trained on.
+    assert "too few to tell" in trained["reason"] and "as highlights/1 was trained on them" in trained["reason"]
     assert champion(lake) == "highlights/1"
 
 
@@ -91,7 +92,7 @@ def test_a_model_of_other_features_is_refused_and_can_be_replaced(lake):
 
 
 def test_a_moved_lake_keeps_its_models_and_a_lost_registry_is_an_error(lake, tmp_path):
-    train(lake, *UNTRAINED)
+    train(lake, *UNTRAINED, "--promote")
     models(lake, "promote", "latest")
     moved = Lake(shutil.move(lake.uri, tmp_path / "moved, 100% (é)"))
     assert HighlightModel.load(resolve(moved, "highlights").folder).recipe.name == "paper"
@@ -133,7 +134,7 @@ def test_lakes_that_share_a_server_do_not_share_a_champion(mlflow_server, s3_buc
     on_s3 = planted_lake(f"{s3_bucket}/lake")
     assert "MLFLOW_TRACKING_URI" in train(on_s3, expect=2)["error"]
     monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server.uri.replace("//", "//sam:hunter2@"))
-    train(on_s3, *UNTRAINED)
+    train(on_s3, *UNTRAINED, "--promote")
     models(on_s3, "promote", "1")
     trained = train(on_s3, "--promote")
     assert trained["promoted"]

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 from tests.commands import command
-from tests.planted_lake import QUICK, event_clips
+from tests.planted_lake import event_clips
 
 from sizzle.labels.store import stored_labels
 from sizzle.lake.lake import Lake
@@ -47,7 +47,7 @@ def test_a_topic_is_trained_promoted_found_and_rolled_back_apart_from_highlights
     events = {f"{index}.mp4": (3 * event_clips(index).start, 3 * event_clips(index).stop) for index in range(10)}
     add_labels(lake, tmp_path / "labels.csv", [(name, *events[name], NAME, "") for name in list(events)[:8]])
 
-    trained = command("train", "--topic", NAME.upper(), "--promote", "--recipe", "paper", *QUICK, *flags).json
+    trained = command("train", "--topic", NAME.upper(), "--promote", *flags).json
     assert (trained["model"], sum(trained["videos"].values())) == (model, 8)
     assert resolve(Lake(lake.uri), "highlights") is None
     assert list(command("evaluate", "--topic", NAME, *flags).json["scores"]) == [model, "prompts", "random"]

@@ -9,10 +9,12 @@ import pytest
 from tests.commands import command
 from tests.planted_lake import QUICK, event_clips, label, plant, planted_lake
 
+from sizzle.highlights.examples import Example
 from sizzle.highlights.model import HighlightModel
+from sizzle.labels.judgements import judge
 from sizzle.labels.schema import LABELS, label_table
 from sizzle.labels.store import PATH, add_labels, stored_labels
-from sizzle.labels.videos import lake_labels
+from sizzle.labels.videos import distinct_videos, lake_labels
 from sizzle.lake.lake import Lake
 from sizzle.lake.parquet import to_parquet
 from sizzle.summary.classifier import SaliencyClassifier
@@ -51,7 +53,9 @@ def test_a_trained_model_finds_the_planted_event_and_is_all_in_mlflow(tmp_path, 
 
     client, run_id = mlflow.MlflowClient(registry_uri(lake)), trained["mlflow_run_id"]
     run = client.get_run(run_id)
-    assert run.info.status == "FINISHED"
+    assert (run.info.status, run.info.run_name) == ("FINISHED", "highlights/1 default on 6 videos")
+    assert run.data.metrics["baseline_test_map"] < run.data.metrics["test_map"]
+    assert run.data.metrics["rival_map"] < run.data.metrics["held_out_map"] == trained["comparison"]["own"]
     assert {"w_p": "3.0", "visual_space": "pictures-1", "train_videos": "6"}.items() <= run.data.params.items()
     losses = sorted((point.step, point.value) for point in client.get_metric_history(run_id, "loss"))
     assert [step for step, _ in losses] == [1, 2, 3, 4, 5, 6]
@@ -68,9 +72,12 @@ def test_a_trained_model_finds_the_planted_event_and_is_all_in_mlflow(tmp_path, 
     scores = loaded.predict(given)["score"]
     assert scores.argmax() in event_clips(int(video.row["name"].removesuffix(".mp4")))
     own = HighlightModel.load(resolve(lake, "highlights").folder)
-    np.testing.assert_array_equal(scores, own.score(**given).scores)
+    np.testing.assert_array_equal(scores, own.score(Example(**given)).scores)
     silent = loaded.predict(given | {"audio": given["audio"][:0]})["score"]
-    np.testing.assert_array_equal(silent, own.score(given["visual"], None).scores)
+    np.testing.assert_array_equal(silent, own.score(Example(given["visual"], None)).scores)
+    whole = Example.of(features, np.linspace(0, 1, len(scores)))
+    curves = {name: curve.tolist() for name, curve in {"prior": whole.prior, **whole.cues}.items()}
+    np.testing.assert_array_equal(loaded.predict(given, curves)["score"], own.score(whole).scores)
 
 
 def test_the_weights_follow_settings_and_training_labels_but_no_held_out_label(lake, quick_training):
@@ -111,19 +118,46 @@ def test_the_saliency_classifier_is_registered_and_promoted_on_its_own(lake, mon
     assert both["saliency/1"] > 0.9 > max(both["label-free"], both["random"])
     assert command("models", "rollback", "--lake", lake.uri, "--task", "saliency", "--json").json == {
         "task": "saliency",
+        "topic": None,
         "champion": "label-free",
     }
 
 
 def test_a_lake_with_no_labels_trains_self_supervised_and_is_promoted_by_hand(lake):
     command("labels", "remove", "--all", "--lake", lake.uri)
-    assert "label at least 4 more" in train(lake, expect=2)["error"]
+    assert "lack a yes and a no" in train(lake, expect=2)["error"]
+    assert "label at least 4 more" in train(lake, "--recipe", "paper", expect=2)["error"]
     trained = train(lake, "--recipe", "self-supervised", "--promote")
     assert trained["videos"] == {"train": 10, "validation": 0, "test": 0}
     assert not trained["promoted"]
     assert "sizzle models promote highlights/1" in trained["reason"]
     command("models", "promote", "highlights/1", "--lake", lake.uri)
     assert resolve(lake, "highlights").name == "highlights/1"
+
+
+def test_scattered_judgements_train_a_model_that_is_judged_by_cross_validation(lake, quick_training):
+    def judge_video(index, is_event, is_yes):
+        start_s = 3 * event_clips(index).start if is_event else 24
+        judge(lake, distinct_videos(lake)[f"content-{index}"], start_s + 0.2, start_s + 6, is_yes)
+
+    def train_plainly(expect=0):
+        return command("train", "--lake", lake.uri, "--json", "--promote", expect=expect).json
+
+    command("labels", "remove", "--all", "--lake", lake.uri)
+    judge_video(0, True, True)
+    assert "lack a no" in train_plainly(expect=2)["error"]
+    judge_video(1, False, False)
+    assert train_plainly()["comparison"]["verdict"] == "cannot tell"
+
+    plant(lake, range(10, 30))
+    for index in range(2, 30):
+        judge_video(index, index % 2 == 0, index % 2 == 0 and index != 8)  # One slip.
+    trained = train_plainly()
+    assert (trained["promoted"], trained["comparison"]["metric"]) == (True, "agreement")
+    worst, start_s = trained["mistakes"][0], 3 * event_clips(8).start
+    assert (worst["name"], worst["start_s"], worst["end_s"], worst["label"]) == ("8.mp4", start_s + 0.2, start_s + 6, 0)
+    evaluated = command("evaluate", "--lake", lake.uri, "--json").json
+    assert (evaluated["split"], evaluated["comparison"]) == ("cross-validated", trained["comparison"])
 
 
 def test_videos_that_lack_sound_or_pictures_are_trained_on(lake, quick_training):
@@ -178,6 +212,8 @@ def test_evaluate_reports_by_category_on_videos_that_the_model_has_not_seen(lake
     }
     assert maps["highlights/1"]["value"] > 0.9 > max(maps["label-free"]["value"], maps["random"]["value"])
     assert maps["random"]["interval"][0] <= maps["random"]["value"] <= maps["random"]["interval"][1]
+    assert maps["highlights/1"]["interval"][0] < 0.5  # Two videos prove little, however well they are ranked.
+    assert done.json["comparison"]["verdict"] == "cannot tell"
     categories = {"ab"[int(name[0]) % 2] for name in done.json["videos"]}
     assert {score["category"] for score in done.json["scores"]["random"]} == {None, *categories}
     assert "top5_map" in command("evaluate", "--lake", lake.uri).out

@@ -69,7 +69,9 @@ def test_a_sweep_registers_its_winner_and_writes_settings_that_train_the_same_mo
     refit = client.get_run(tuned["mlflow_run_id"])
     nested = f"tags.mlflow.parentRunId = '{refit.data.tags['mlflow.parentRunId']}'"
     names = sorted(run.info.run_name for run in client.search_runs([refit.info.experiment_id], nested))
-    assert names == ["highlights default"] * 2 + [f"trial {number}" for number in range(1, 9)]
+    sweep = client.get_run(refit.data.tags["mlflow.parentRunId"]).info.run_name
+    refits = [f"highlights/{number} default on 6 videos" for number in (1, 2)]
+    assert names == [f"{sweep} trial {number}" for number in range(1, 9)] + refits
 
 
 @pytest.mark.soak
@@ -121,8 +123,21 @@ def test_a_stopped_trial_never_outranks_a_complete_one():
 
 
 def test_a_setting_that_is_given_is_not_searched(lake):
-    free, given = (SearchSpace.of(task_of(lake, Settings.of(**values)), {}).domains for values in ({}, {"w_p": 2}))
-    assert set(free) - set(given) == {"w_p"}
+    def searched(**values):
+        return set(SearchSpace.of(task_of(lake, Settings.of(**values)), {}).domains)
+
+    assert searched(recipe="paper") - searched(recipe="paper", w_p=2) == {"w_p"}
+    assert searched() - searched(penalty=2) == {"penalty"}
+
+
+def test_the_default_recipe_is_tuned_with_no_network_unless_one_is_searched(lake, one_ray, tmp_path):
+    def tuned(*flags):
+        trials = by_number(command("tune", "--lake", lake.uri, "--json", "--trials", 2, *flags).json)
+        return [(trial["origin"], trial["status"], trial["epochs"]) for trial in trials]
+
+    assert tuned() == [("default", "complete", 1), ("search", "complete", 1)]
+    assert not HighlightModel.load(resolve(lake, "highlights", "1").folder).network
+    assert tuned(*config(tmp_path, "epochs = [2]")) == [("default", "complete", 1), ("search", "complete", 2)]
 
 
 @pytest.mark.parametrize("epochs", [3, 6, 8, 30])

@@ -1,0 +1,1 @@
+"""Choosing the moments whose judgement would teach a model most."""
