@@ -68,6 +68,15 @@ def test_the_crop_is_on_the_nearest_figure_and_widens_to_a_square_for_a_pair(cro
     assert span(crop_of(still, [person(0.45), person(0.8)])) == (0.625, UPRIGHT)
 
 
+def test_a_cinema_picture_is_no_thin_strip_unless_its_subject_needs_all_of_it(crop_of):
+    wide = {"draw": lambda _: TEXTURE[:, :432], "size": (432, 180)}
+
+    assert (
+        span(crop_of(**wide)) == (0.5, 0.625) == span(crop_of(**wide, figures=[person(0.25, 0.1), person(0.75, 0.1)]))
+    )
+    assert crop_of(**wide, figures=[person(0.1, 0.1), person(0.9, 0.1)]) == Crop()
+
+
 def test_a_square_of_an_upright_picture_keeps_the_head(crop_of):
     crop = crop_of(lambda _: TEXTURE[:, :320].swapaxes(0, 1), [person(0.5, 0.6, 0.6)], aspect=1, size=SIZE[::-1])
 

@@ -16,9 +16,10 @@ LOOK_EVERY_S = 1.0
 FEWEST_LOOKS, MOST_LOOKS = 3, 8  # At one shot.
 MOTION_OVER_S = 0.12
 LOOKED_AT_PIXELS = 150_000
-# The share of a subject that a crop must hold, and that a square must, since after it only the whole is left.
+# The share of a subject that a crop must hold, and that a wider one must, since after it only the whole is left.
 # Writing is useless with any of it missing.
 NEEDED = {"graphic": (0.995, 0.995), "figures": (0.8, 0.7), "motion": (0.75, 0.65)}
+STRIP, WIDEST = 2.0, 1.5  # A picture wider than the first is a thin strip in an upright clip, so the second is tried.
 STRAY_LOOKS = 0.2  # The share of looks at which the subject may be elsewhere, as when someone crosses the frame.
 
 
@@ -78,18 +79,20 @@ def _crop_of_shot(looks: Sequence[tuple[Pixels, Pixels]], aspect: float) -> Crop
 
 
 def choose_crop(subjects: Sequence[Subject], own_aspect: float, aspect: float) -> Crop:
-    """A crop that fills the clip; failing that a square, if the clip is upright; and failing that the whole."""
+    """A crop that fills the clip; failing that a wider one, if the clip is upright; and failing that the whole."""
+    is_strip = aspect < 1 and own_aspect > STRIP
+    shapes = [aspect, *[1.0] * (aspect < 1 and own_aspect > 1.2), *[WIDEST] * is_strip]
     # What moves stands in for a subject only in a shot where little else was found.
     found = [each for each in subjects if each.kind in ("graphic", "figures")]
     subjects = found if 2 * len(found) >= len(subjects) else [each for each in subjects if each.kind != "nothing"]
-    if not subjects:
-        return Crop()
+    if not subjects:  # A film's landscape loses little to a crop, but any other picture might be a document.
+        return _crop((1 - WIDEST / own_aspect) / 2, WIDEST / own_aspect, across=True) if is_strip else Crop()
     across = own_aspect > aspect
     profiles = np.array([each.weights.sum(axis=0 if across else 1) for each in subjects])
     before = np.pad(profiles.cumsum(axis=1), ((0, 0), (1, 0)))  # (looks, cells + 1)
     strays = 0 if 2 * sum(each.kind == "graphic" for each in subjects) > len(subjects) else STRAY_LOOKS
-    for attempt, shape in enumerate([aspect, 1.0] if aspect < 1 and own_aspect > 1.2 else [aspect]):
-        needed = np.array([[NEEDED[each.kind][attempt]] for each in subjects])
+    for shape in shapes:
+        needed = np.array([[NEEDED[each.kind][shape != aspect]] for each in subjects])
         share = shape / own_aspect if across else own_aspect / shape
         cells = max(round(share * CELLS), 1)
         held = before[:, cells:] - before[:, :-cells]  # (looks, places)
