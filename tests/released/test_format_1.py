@@ -126,3 +126,14 @@ def test_it_takes_a_topic_and_loses_nothing(job, tmp_path):
     assert counts(api.run(tmp_path / "empty", lake=job.lake)) == {"processed": 8}
     assert {(row["name"], row["topic"]) for row in plain_rows(job, "topic_highlights")} == {("0.mp4", "said")}
     assert {table: plain_rows(job, table) for table in before} == before and labelled(job) == splits
+
+
+def test_what_it_lost_before_the_upgrade_is_rebuilt_and_tables_that_it_never_had_are_no_loss(job, bucket):
+    before, columns = videos(job.lake), ["video_id", "clip_index"]
+    clips = plain_rows(job, "clips", columns)
+    min(job.lake.glob("clips/2*")).unlink()
+    min(job.lake.glob("videos/2*")).write_bytes(b"")
+    told = command("run", SOURCE, "--exclude", "other take.wav", "--retry-failed", "--lake", job.lake, expect=3).err
+    assert "/clips/" in told and "/shots/" not in told
+    assert plain_rows(job, "clips", columns) == clips and sorted(labelled(job)) == LABELLED
+    assert videos(job.lake)["0.mp4"]["content_id"] == before["0.mp4"]["content_id"] and not job.decoded

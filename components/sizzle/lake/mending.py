@@ -18,6 +18,7 @@ from sizzle.lake.layout import PENDING, REELS, SUMMARIES, is_own, reel_path, sum
 from sizzle.lake.parquet import naming_damage, to_parquet
 from sizzle.lake.schemas import TABLES, TOPIC_TABLES, VIDEO_TOPICS, VIDEOS, Row
 from sizzle.lake.storage import Entry, Store
+from sizzle.lake.upgrade import TABLES_SINCE_FORMAT_2
 
 log = logging.getLogger(__name__)
 READERS = 8
@@ -55,7 +56,11 @@ def _mend_files_named(lake: Lake, name: str) -> None:
         try:
             tables[table] = lake.read_file(f"{table}/{name}", schema)
         except DamageError:
-            log.warning("Rebuilding %s.", lake.store.uri_of(f"{table}/{name}"))
+            if lake.record.format_version == 1 and table in TABLES_SINCE_FORMAT_2:  # It has yet to be made.
+                tables[table] = schema.empty_table()
+                lake.store.write(f"{table}/{name}", to_parquet(schema, []))
+            else:
+                log.warning("Rebuilding %s.", lake.store.uri_of(f"{table}/{name}"))
     held = tables.get("videos", VIDEOS.empty_table()).to_pylist()
     videos = {row["video_id"]: row for row in held}
     if "topic_highlights" not in tables:  # A video with no rows here has its topics found again, and no more.

@@ -14,7 +14,7 @@ from sizzle.lake.storage import without_credentials
 
 # Format 1 had no `defect` column. In `error`, one of these followed the defect.
 _SETBACK_NOTE = re.compile("These rows (are from an earlier run|could not be scored again).*", re.DOTALL)
-_FORMAT_1_TABLES = {"clips", "highlights", "summary_segments", "words", "videos"}
+TABLES_SINCE_FORMAT_2 = TABLES.keys() - {"clips", "highlights", "summary_segments", "words", "videos"}
 
 
 def upgrade(lake: Lake) -> None:
@@ -35,7 +35,7 @@ def upgrade(lake: Lake) -> None:
     # Rows in any table show that `videos` had a file of the same name.
     implied = {f"videos/{path.partition('/')[2]}" for path in files}
     for path in sorted(path for path in files if path.startswith("videos/")):
-        for table in TABLES.keys() - _FORMAT_1_TABLES:  # Or their absence would be taken for a loss.
+        for table in TABLES_SINCE_FORMAT_2:  # Or their absence would be taken for a loss.
             if (new := f"{table}/{path.partition('/')[2]}") not in files:
                 lake.store.write(new, to_parquet(TABLES[table], []))
                 implied.add(new)
