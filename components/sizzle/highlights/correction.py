@@ -69,8 +69,8 @@ class Correction:
         sound_weights = SOUND_WEIGHTS if recipe.sound_weight is None else [recipe.sound_weight]
         if not (len(to_picture) and len(to_sound)):  # There is nothing to weigh it against.
             sound_weights = [1.0]
-        penalty = penalties[regression.best([freedoms(each, sound_weights[0]) for each in penalties])]
-        sound_weight = sound_weights[regression.best([freedoms(penalty, each) for each in sound_weights])]
+        sound_weight = sound_weights[regression.best([freedoms(penalties[0], each) for each in sound_weights])]
+        penalty = penalties[regression.best([freedoms(each, sound_weight) for each in penalties])]
         solved = regression.solve(freedoms(penalty, sound_weight))
         of_picture, of_sound, slopes, level = np.split(solved, np.cumsum([block.shape[1] for block in blocks[:-1]]))
 

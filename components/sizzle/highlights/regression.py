@@ -9,7 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 from sizzle.highlights.examples import Floats
 
 VIDEO_VARIANCE = 1.0  # Of a video's own level, over that of a label.
-FOLDS = 5
+FOLDS, FEWEST_VIDEOS = 5, 3
 
 
 class Regression:
@@ -35,7 +35,7 @@ class Regression:
 
     def best(self, choices: Sequence[Floats]) -> int:
         """The first of these freedoms whose error on held-out videos is within a standard error of the least."""
-        if len(choices) == 1 or len(self._firsts) < FOLDS:
+        if len(choices) == 1 or len(self._firsts) < FEWEST_VIDEOS:
             return 0
         errors = np.empty((len(self._rows), len(choices)))
         for fold, gram in enumerate(self._grams):

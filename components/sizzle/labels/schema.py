@@ -40,7 +40,8 @@ def label_table(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
 
 def as_judgement(label: Mapping[str, Any], *, is_yes: bool) -> list[dict[str, Any]]:
     """The rows that say yes or no to a label's stretch, and nothing of the rest of its video."""
-    return [{**label, "annotator": JUDGE, "kind": kind} for kind in ["reviewed", *["highlight"] * is_yes]]
+    kinds = ["reviewed", "highlight"] if is_yes else ["reviewed"]
+    return [{**label, "annotator": JUDGE, "kind": kind} for kind in kinds]
 
 
 def in_order(labels: pa.Table) -> pa.Table:

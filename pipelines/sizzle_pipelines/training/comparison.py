@@ -59,7 +59,7 @@ def compare(
         metric, pairs = AGREEMENT, [(case.group, *_agreements(case)) for case in cases]
         doubt = _doubt_of_ranking(cases)
     if not pairs:
-        summary = f"It cannot be compared with {rival}, as too few labelled videos are new to both. Label more."
+        summary = f"It cannot be compared with {rival}, as too few labelled videos can be held out. Label more."
         return Comparison(rival, metric, None, None, None, 0, "cannot tell", summary)
     by_group = defaultdict(list)
     for group, *values in pairs:

@@ -91,7 +91,10 @@ def test_the_weekly_job_trains_each_topic_that_has_labels(deployment):
     lake = plant(deployment, 5)
     for name in ("dunks", "fouls", "unlabelled"):
         add_topic(lake, Topic.of(name))
-    add_labels(lake, label_table([*(label(index, topic="dunks") for index in range(5)), label(0, topic="fouls")]))
+    add_labels(
+        lake,
+        label_table([*(label(index, topic="dunks") for index in range(5)), label(0, topic="fouls", kind="reviewed")]),
+    )
     model = made(execute(deployment, "weekly", only="model"))["model"]
     assert "Too few" in model["not_trained"] and list(model["topics"]) == ["dunks", "fouls"]
     assert model["topics"]["dunks"]["trained"] == "topics/dunks/1"
