@@ -28,6 +28,7 @@ PRIOR_FREEDOM, CUE_FREEDOM, LEVEL_FREEDOM = 0.15, 0.5, 0.5
 # What cross-validation chooses from. The first of each is the usual one, and the others follow by their distance.
 PENALTIES = (0.3, 0.1, 1.0, 0.02, 5.0, 100.0)
 SOUND_WEIGHTS = (0.2, 1.0, 4.0)
+SOUND_MARGIN = 2.0  # In standard errors. A few yeses often share a soundtrack by chance.
 CLIPS_AT_ONCE = 2048
 
 
@@ -69,7 +70,8 @@ class Correction:
         sound_weights = SOUND_WEIGHTS if recipe.sound_weight is None else [recipe.sound_weight]
         if not (len(to_picture) and len(to_sound)):  # There is nothing to weigh it against.
             sound_weights = [1.0]
-        sound_weight = sound_weights[regression.best([freedoms(penalties[0], each) for each in sound_weights])]
+        choices = [freedoms(penalties[0], each) for each in sound_weights]
+        sound_weight = sound_weights[regression.best(choices, SOUND_MARGIN)]
         penalty = penalties[regression.best([freedoms(each, sound_weight) for each in penalties])]
         solved = regression.solve(freedoms(penalty, sound_weight))
         of_picture, of_sound, slopes, level = np.split(solved, np.cumsum([block.shape[1] for block in blocks[:-1]]))

@@ -33,8 +33,8 @@ class Regression:
         """The coefficients."""
         return _solved(self._whole, freedoms)
 
-    def best(self, choices: Sequence[Floats]) -> int:
-        """The first of these freedoms whose error on held-out videos is within a standard error of the least."""
+    def best(self, choices: Sequence[Floats], margin: float = 1) -> int:
+        """The first of these freedoms whose error on held-out videos is within `margin` standard errors of the least."""
         if len(choices) == 1 or len(self._firsts) < FEWEST_VIDEOS:
             return 0
         errors = np.empty((len(self._rows), len(choices)))
@@ -44,7 +44,7 @@ class Regression:
             errors[self._fold == fold] = np.square(held[:, :-1] @ solved - held[:, -1:])
         of_videos = np.add.reduceat(errors, self._firsts)
         losses = of_videos - of_videos[:, [of_videos.mean(axis=0).argmin()]]
-        return int(np.argmax(losses.mean(axis=0) <= losses.std(axis=0, ddof=1) / np.sqrt(len(losses))))
+        return int(np.argmax(losses.mean(axis=0) <= margin * losses.std(axis=0, ddof=1) / np.sqrt(len(losses))))
 
 
 def _solved(gram: Floats, freedoms: Floats) -> NDArray[np.float64]:
