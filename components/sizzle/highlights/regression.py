@@ -34,7 +34,7 @@ class Regression:
         return _solved(self._whole, freedoms)
 
     def best(self, choices: Sequence[Floats], margin: float = 1) -> int:
-        """The first of these freedoms whose error on held-out videos is within `margin` standard errors of the least."""
+        """The first of these freedoms whose held-out error is within `margin` standard errors of the least."""
         if len(choices) == 1 or len(self._firsts) < FEWEST_VIDEOS:
             return 0
         errors = np.empty((len(self._rows), len(choices)))

@@ -86,7 +86,8 @@ class HighlightTask:
     def fit(self, splits: Splits, files: Path, artifacts: Path, on_epoch: OnEpoch) -> Fitted:
         def report(epoch: Metrics) -> None:
             judged = f", validation mAP {epoch['validation_map']:.3f}" if "validation_map" in epoch else ""
-            log.info("Epoch %d of %d: loss %.4g%s", epoch["epoch"], self.parameters["epochs"], epoch["loss"], judged)
+            if self._recipe.network_share:
+                log.info("Epoch %d of %d: loss %.4g%s", epoch["epoch"], self._recipe.epochs, epoch["loss"], judged)
             on_epoch(epoch)
 
         if self._fit.workers == 1 and not cluster_address(self._cluster):
