@@ -17,6 +17,7 @@ BENCHMARKS = {
     "shots_fit": "Fits the weights by which cuts and dissolves are found",
     "recipes": "The recipes and the default one's parts, cross-validated on YouTube Highlights",
     "learning": "Suggestions and promotion on UCF101, and their speed on 100,000 clips",
+    "review": "How soon the review app plays the next suggestion, among 100,000 clips",
     "sound": "Word boundaries, transcripts, the cuts of summaries, and the saliency classifier",
     "search": "Search by picture and by speech, eight bits against float32, and a million clips",
     "clips": "Finding re-encodes, and the top ten as clips with their loudness",

@@ -27,6 +27,7 @@ class Outcome:
     data: dict[str, Any]
     text: str
     exit_code: int = 0
+    then: Callable[[], object] | None = None  # Called once that is printed, as by a server that has given its address.
 
 
 @dataclass(frozen=True)

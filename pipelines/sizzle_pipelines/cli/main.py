@@ -18,9 +18,8 @@ from sizzle.errors import SizzleError, UsageError
 from sizzle_pipelines.cli.command import Call, app
 
 # Importing a module declares its commands, and --help lists them in this order.
-for (
-    module
-) in "demo runs search topics housekeeping report labels training models benchmark settings weights affect".split():  # noqa: SIM905
+_MODULES = "demo runs search topics housekeeping report review labels training models benchmark settings weights affect"
+for module in _MODULES.split():
     importlib.import_module(f"{__package__}.{module}")
 
 
@@ -69,5 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("sizzle: interrupted.", file=sys.stderr)
         return 128 + signal.SIGINT
-    print(json.dumps(outcome.data, default=str) if call.json else outcome.text)
+    print(json.dumps(outcome.data, default=str) if call.json else outcome.text, flush=True)
+    if outcome.then:
+        outcome.then()
     return outcome.exit_code

@@ -31,8 +31,8 @@ async function request(address, options) {
 }
 
 /**
- * A moment has a `startS` on its video's clock and a `label`, and may have an `endS`. It plays from `clip`, a preview
- * that begins at `clipStartS`, or else from `original`, which must be `durationS` long.
+ * A moment has a `startS` on its video's clock and a `label`, and may have an `endS` and a `poster`. It plays from
+ * `clip`, a preview that begins at `clipStartS`, or else from `original`, which must be `durationS` long.
  * Events: "time" as it plays, "end" when the moment is over, and "fail".
  */
 class Player extends EventTarget {
@@ -43,7 +43,7 @@ class Player extends EventTarget {
   #offsetS = 0; // The video's time at the start of the open file.
   #stopS = Infinity;
   #onOpen;
-  #isFetching = false;
+  #stage = this.video.parentElement;
 
   constructor() {
     super();
@@ -71,7 +71,7 @@ class Player extends EventTarget {
 
   /** Whether the open file is the moment's. */
   get isReady() {
-    return Boolean(this.moment) && !this.#isFetching && !this.#onOpen;
+    return Boolean(this.moment) && !this.#stage.classList.contains("loading") && !this.#onOpen;
   }
 
   /** A page that came from a server may not open local files. */
@@ -94,21 +94,24 @@ class Player extends EventTarget {
     const { video } = this;
     [this.moment, this.#stopS, this.#onOpen] = [moment, Infinity, undefined];
     video.pause();
-    video.parentElement.classList.toggle("sound-only", Boolean(moment.isSoundOnly));
+    this.#stage.classList.toggle("sound-only", Boolean(moment.isSoundOnly));
+    if (moment.poster) video.poster = moment.poster;
+    else video.removeAttribute("poster");
     let file = moment.clip ?? (this.canOpen(moment.original) && moment.original);
     if (!file) return this.#fail("This moment has no preview, and the original cannot be played here.");
     if (location.protocol !== "file:") {
       this.say("Loading…");
-      this.#isFetching = true;
+      this.#stage.classList.add("loading");
       file = await fetched(file).catch((error) => error);
       if (this.moment !== moment) return; // Another came in the meantime.
-      this.#isFetching = false;
+      this.#stage.classList.remove("loading");
       if (file instanceof Error) return this.#fail(file.message);
     }
     this.say(moment.label);
     this.#offsetS = moment.clip ? (moment.clipStartS ?? moment.startS) : 0;
     this.#onOpen = () => {
-      video.currentTime = Math.max(moment.startS - this.#offsetS, 0);
+      const fromS = Math.max(moment.startS - this.#offsetS, 0);
+      if (fromS !== video.currentTime) video.currentTime = fromS; // Any seek takes the poster away.
       this.#stopS = moment.endS < this.#offsetS + video.duration - 0.1 ? moment.endS : Infinity;
       if (!paused) video.play().catch(() => {}); // Another click came first, or the browser wants one.
     };

@@ -6,7 +6,8 @@ function momentOf(button) {
   const { label, start, end, clip, original, duration, soundOnly } = button.dataset;
   const [startS, endS] = [Number(start), Number(end)];
   const source = { clip, original, durationS: Number(duration), isSoundOnly: soundOnly !== undefined };
-  return { ...source, button, startS, endS, label: `${label} · ${clock(startS)}–${clock(endS)}` };
+  const poster = button.querySelector("img")?.src;
+  return { ...source, button, poster, startS, endS, label: `${label} · ${clock(startS)}–${clock(endS)}` };
 }
 
 /** Its event "pick" says that the player was given a moment. */
