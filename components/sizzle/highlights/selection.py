@@ -109,8 +109,8 @@ class Editor:
                 if 0 <= beside < len(scores) and not pick.is_passage:
                     spent[beside] |= scores[beside] < JOINS_AT * scores[clip]
             if not self._is_repeat(pick, picks):
-                picks.append(pick)
                 left_s -= pick.end_s - pick.start_s
+                picks = self._with(picks, pick)
         ranked = sorted(picks, key=lambda pick: -scores[pick.clips].max())
         return [
             Highlight(
@@ -183,6 +183,18 @@ class Editor:
 
     def _clips(self, start_s: float, end_s: float) -> slice:
         return slice(np.searchsorted(self._middles_s, start_s), np.searchsorted(self._middles_s, end_s, "right"))
+
+    def _with(self, picks: list[_Pick], new: _Pick) -> list[_Pick]:
+        """A moment that goes on where another ends is part of it, if the two are not too long for one."""
+        others = []
+        for each in picks:
+            start_s, end_s = min(each.start_s, new.start_s), max(each.end_s, new.end_s)
+            may_join = end_s - start_s <= self._settings.max_highlight_s and not (each.is_passage or new.is_passage)
+            if may_join and (each.end_s == new.start_s or new.end_s == each.start_s):
+                new = _Pick(start_s, end_s, self._clips(start_s, end_s), self._sentences.said(start_s, end_s), False)
+            else:
+                others.append(each)
+        return [*others, new]
 
     def _fits(self, pick: _Pick, left_s: float) -> bool:
         """What is left between other highlights, or of the share, may allow no clean moment."""

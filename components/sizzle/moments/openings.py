@@ -17,7 +17,9 @@ _LEANING = re.compile(
     r"\W*(so|just|this|yes|yeah|no|well|right|okay|here|another|the (other|same|second|latter))\b", re.I
 )
 _POINTING = re.compile(r"(\W*\w+){1,5}?\W+(it|they|them|he|she|him|this|these|those|that one|again|too)\b", re.I)
-_COMPLETING = re.compile(r"\W*(because|which|whereas|or|that['’]s (why|because)|in other words)\b", re.IGNORECASE)
+_COMPLETING = re.compile(  # A transcript often has a full stop where the speaker only paused before one of these.
+    r"\W*(because|which|whereas|or|so that|provided?|unless|except|that['’]s (why|because)|in other words)\b", re.I
+)
 _ASKING = re.compile(r"[?？؟]\W*$")
 _HOUSEKEEPING = re.compile(
     r"\b(welcome (back|to)|thanks? (you )?for (watching|listening|coming|having|joining)|subscribe|sponsor(ed)?"
@@ -40,7 +42,7 @@ def as_opening(sentence: str) -> float:
 
 def as_closing(sentence: str, following: str) -> float:
     """From 0 to 1. A question wants its answer, and a claim the reason that follows it."""
-    return 0.75 if _ASKING.search(sentence) else 0.85 if _COMPLETING.match(following) else 1.0
+    return 0.75 if _ASKING.search(sentence) else 0.8 if _COMPLETING.match(following) else 1.0
 
 
 def is_housekeeping(sentence: str) -> bool:

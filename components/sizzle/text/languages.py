@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 Odds = Mapping[str, float]  # The log probability of each language.
 # Evidence is log probability times seconds of speech. A clear language gains about 4 a second over another.
-TURN_COST = 14.0  # Of a change within a window, which only offers the change,
-CHANGE_COST = 12.0  # and of one in the video.
-MAIN_LANGUAGE_GAIN = 1.5  # For each second. An accent gives less than this.
+TURN_COST = 11.0  # Of a change within a window, which only offers the change,
+CHANGE_COST = 9.0  # and of one in the video.
+MAIN_LANGUAGE_GAIN = 1.2  # For each second. An accent gives less than this.
 NOT_OFFERED = -3.0
 SHORT_TURN_S = 6.0
 MOST_VERSIONS = 3

@@ -86,7 +86,9 @@ class Listener:
             own = between(pieces, *self._own_s)
             before_s = np.cumsum([last_s - first_s for first_s, last_s in own])
             pauses_s = np.array([*(later[0] for later in own[1:]), -math.inf]) - [piece[1] for piece in own]
-            split = int(np.argmax(np.minimum(pauses_s, 1) - np.abs(before_s - before_s[-1] / 2) / 5))
+            # Whisper skips more of sound that breaks off halfway through its 30 s, so the first part is the longer.
+            fits = before_s + OVERHEAR_S <= LONGEST_HEARING_S
+            split = int(np.argmax(np.where(fits, np.minimum(pauses_s, 1) + before_s / 8, -np.inf)))
             edges_s.insert(1, own[split][1] + pauses_s[split] / 2)
         return [
             ((start_s, end_s), self._transcriber.hear(self._sound, between(pieces, start_s, end_s + OVERHEAR_S)))

@@ -14,8 +14,11 @@ from sizzle.text.voice import Stretch, between, joined, length_s
 from sizzle.text.word import Word, bare, split_words, spread
 from sizzle.timeline import MAX_WINDOW_S
 
-LONGEST_HEARING_S = MAX_WINDOW_S - 0.2
+LONGEST_HEARING_S = MAX_WINDOW_S - 0.7
 UNHEARD_S = 1.6  # Speech without a word for this long gets another pass.
+FURTHER_PASSES = 2
+GAVE_UP = -1.5  # Under this mean log probability, Whisper has stopped after a word or two.
+_RUN_UP = (-1.5, -1.0)  # Silence, since it lies before the video.
 LEAST_PROBABILITY = 0.005  # Of a language, so that one sure piece cannot outweigh many.
 
 Stretches = Sequence[Stretch]
@@ -45,10 +48,17 @@ class Transcriber:
         return {language: math.log(probability + LEAST_PROBABILITY) for language, probability in found.items()}
 
     def transcribe(self, hearing: Hearing, sound: Sound, language: str, wanted: Stretch) -> tuple[list[Word], float]:
-        """Its words and their mean log probability. What Whisper skips of the `wanted` part gets a second pass."""
+        """Its words and their mean log probability. What Whisper skips of the `wanted` part gets further passes."""
         words, fluency = self._read(hearing, language)
-        if words and (skipped := _unheard(between(hearing.stretches, *wanted), words)):
-            words = sorted(words + self._read(self.hear(sound, skipped), language)[0], key=lambda word: word.start_s)
+        if fluency < GAVE_UP or not words:  # It does when sound starts abruptly, and is then given a run-up.
+            words, fluency = self._read(self.hear(sound, [_RUN_UP, *hearing.stretches]), language)
+            words = [word for word in words if word.end_s > 0]
+        for _ in range(FURTHER_PASSES):
+            if not words or not (skipped := _unheard(between(hearing.stretches, *wanted), words)):
+                break
+            if not (more := self._read(self.hear(sound, skipped), language)[0]):
+                break
+            words = sorted(words + more, key=lambda word: word.start_s)
         return words, fluency
 
     def _read(self, hearing: Hearing, language: str) -> tuple[list[Word], float]:

@@ -125,3 +125,8 @@ def test_a_passage_that_is_said_again_as_a_teaser_is_picked_once():
     editor = Editor(features_of(90, timed=timed), HighlightSettings(highlight_share=1))
     found = editor.highlights(*editor.with_talk(np.zeros(30), lambda _: []))
     assert sum("Bees" in each.text for each in found) == 1
+
+
+def test_moments_that_meet_at_a_cut_are_one():
+    (found,) = picked([0, 0, 0, 0.9, 0.3, 0.8, 0, 0, 0, 0], cuts_s=[8.5, 13.5, 18.5])
+    assert (found.start_s, found.end_s) == (8.5, 18.5)
