@@ -3,6 +3,8 @@ set positional-arguments
 # uv takes the wheel folders that pip has been given.
 export UV_FIND_LINKS := env("UV_FIND_LINKS", env("PIP_FIND_LINKS", ""))
 bin := ".venv/bin"
+# Two test files at a time, each on one thread.
+pytest := "OMP_NUM_THREADS=1 " + bin + "/pytest -n 2 --dist loadfile"
 
 [private]
 default:
@@ -24,11 +26,11 @@ demo *args: setup
     @{{bin}}/sizzle demo "$@"
 
 test *args: setup
-    {{bin}}/pytest "$@"
+    {{pytest}} "$@"
 
 # The long tests: crashes, corrupt files, two nodes, a Dagster daemon.
 soak *args: setup
-    {{bin}}/pytest -m soak "$@"
+    {{pytest}} -m soak "$@"
 
 lint: setup
     {{bin}}/ruff check .

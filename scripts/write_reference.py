@@ -1,6 +1,7 @@
 """Rewrite the parts of the docs that derive from the schemas and settings: all that follows a page's marker line."""
 
 import typing
+from collections import Counter
 from pathlib import Path
 
 from sizzle.highlights.recipe import RecipeSettings
@@ -14,12 +15,24 @@ TYPES = {"timestamp[us, tz=UTC]": "timestamp, UTC", "list<item: string>": "list 
 
 
 def tables():
-    for name, schema in TABLES.items():
-        yield f"\n## `{name}`\n\nOne row per {schema.metadata[b'row'].decode()}.\n"
+    """A column that several tables share is explained once."""
+
+    def explained(fields):
         yield "| Column | Type | Meaning |\n|---|---|---|"
-        for field in schema:
+        for field in fields:
             kind = TYPES.get(str(field.type), str(field.type)) + (" or null" if field.nullable else "")
             yield f"| `{field.name}` | {kind} | {field.metadata[b'doc'].decode()} |"
+
+    def key(field):
+        return field, field.metadata[b"doc"]
+
+    uses = Counter(key(field) for schema in TABLES.values() for field in schema)
+    yield "\n## Shared columns\n"
+    yield from explained(field for (field, _), count in uses.items() if count > 1)
+    for name, schema in TABLES.items():
+        shared = ", ".join(f"`{field.name}`" for field in schema if uses[key(field)] > 1)
+        yield f"\n## `{name}`\n\nOne row per {schema.metadata[b'row'].decode()}, with {shared} and:\n"
+        yield from explained(field for field in schema if uses[key(field)] == 1)
 
 
 def settings():
