@@ -3,6 +3,7 @@
 
 const AHEAD = 2; // With no more than this many waiting, more are asked for. They reflect all answers so far.
 const BATCH = 3;
+const START_MS = 200; // About what a loaded moment needs to start playing.
 const STEP_S = 0.5;
 const MARGIN_S = 5; // Loaded beyond an end that is moved outwards, so that the next steps need no loading.
 const BEFORE_END_S = 1.5; // A moved end is shown from this long before it.
@@ -55,8 +56,9 @@ async function askForMore() {
   askForMore();
 }
 
-/** One at a time, so that the next to be shown is the first to be ready. */
+/** One at a time, so that the next to be shown is the first to be ready. Cutting one must not slow a moment's start. */
 async function preloadWaiting() {
+  await new Promise((resolve) => setTimeout(resolve, START_MS));
   for (const moment of waiting.slice(0, AHEAD + 2)) await fetched(moment.clip).catch(() => {});
 }
 
