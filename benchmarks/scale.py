@@ -79,6 +79,7 @@ def large_lake() -> None:
             seen = {"first_seen_at": seen_at, "processed_at": seen_at, "run_id": publisher.run_id}
             publisher.publish(_with_scores([row | seen for row in rows[month::MONTHS]], random))
 
+    measure(*SIZZLE, "run", source, "--lake", lake)  # It brings the index up to date with those rows.
     idle = measure(*SIZZLE, "run", source, "--lake", lake, "--json")
     print(f"A run that skips {json.loads(idle.out)['skipped']} of {LAKE_VIDEOS} videos: {idle}")
     started_s = time.monotonic()
