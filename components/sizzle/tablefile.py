@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sizzle.errors import UsageError
-from sizzle.textfile import decode_text
+from sizzle.textfile import decode_text, read_start
 
 MAX_BYTES = 64 * 2**20
 MAX_ROWS = 500_000
@@ -72,11 +72,7 @@ def read_table_file(path: Path, columns: Columns) -> TableFile:
 
 def read_content(path: Path) -> bytes | str:
     """A Parquet file's bytes, or any other's text. The format is told from the content, whatever the file is called."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    data = read_start(path, MAX_BYTES + 1, str(path))
     if len(data) > MAX_BYTES:
         raise _too_large(path.name)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):

@@ -1,5 +1,7 @@
 """The text of a file that a user supplied."""
 
+from pathlib import Path
+
 import chardet
 
 from sizzle.errors import UsageError
@@ -10,6 +12,15 @@ ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
     *("cp874", "cp932", "cp949", "gb18030", "big5hkscs", "koi8-r", "euc_jis_2004"),
 )
+
+
+def read_start(path: Path, size_bytes: int, name: str) -> bytes:
+    """At most `size_bytes`, so that a huge file is refused quickly. `name` is for the error message."""
+    try:
+        with path.open("rb") as file:
+            return file.read(size_bytes)
+    except OSError as error:
+        raise UsageError(f"Cannot read {name}: {error.strerror}.") from error
 
 
 def decode_text(data: bytes, name: str) -> str:

@@ -111,8 +111,8 @@ class FeatureStore:
         features = self
         # A pruned video's words cannot be found anew, so any that it has will serve.
         if "words" in kinds and (any_words or video.get("status") == "deleted"):
-            for space in [self.spaces.words, *self.store.folders("features/words")]:
-                if self.store.stat(f"features/words/{space}/{video['video_id']}.parquet"):
+            for space in [self.spaces.words, *self.store.folders(f"{FEATURES}/words")]:
+                if self.store.stat(f"{FEATURES}/words/{space}/{video['video_id']}.parquet"):
                     features = replace(self, spaces=replace(self.spaces, words=space))
                     break
         tables = {

@@ -34,7 +34,7 @@ def upgrade(lake: Lake) -> None:
             lake.store.write(entry.path, safe.encode())
     # Rows in any table show that `videos` had a file of the same name.
     implied = {f"videos/{path.partition('/')[2]}" for path in files}
-    for path in sorted(path for path in files if path.startswith("videos/")):
+    for path in paths:
         for table in TABLES_SINCE_FORMAT_2:  # Or their absence would be taken for a loss.
             if (new := f"{table}/{path.partition('/')[2]}") not in files:
                 lake.store.write(new, to_parquet(TABLES[table], []))

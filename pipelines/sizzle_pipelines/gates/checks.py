@@ -193,6 +193,6 @@ def check_labels(lake: Lake, labels: pa.Table) -> GateReport:
     report.write_docs(lake.store)
     if not report.passed:
         broken = [*validation.whole, *(f"{rule} ({name})" for name, rule in list(validation.rows.items())[:5])]
-        page = lake.store.uri_of("data_docs/latest/labels.html")
+        page = lake.store.uri_of(f"{DATA_DOCS}/latest/labels.html")
         raise GateError(f"The labels failed their gate, which expects that {'; '.join(broken)}. See {page}.")
     return report

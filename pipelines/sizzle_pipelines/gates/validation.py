@@ -15,6 +15,7 @@ from great_expectations.data_context.types import base as config
 from great_expectations.render.renderer import ValidationResultsPageRenderer
 from great_expectations.render.view import DefaultJinjaPageView
 
+from sizzle.lake.layout import DATA_DOCS
 from sizzle.lake.storage import Store
 
 Expectation = expectations.Expectation
@@ -36,7 +37,7 @@ class Validation:
     def write_page(self, store: Store, folder: str) -> None:
         document = ValidationResultsPageRenderer().render(self.result)
         page = DefaultJinjaPageView().render(document, show_how_to_buttons=False)
-        store.write(f"data_docs/{folder}/{self.name}.html", page.replace("<head>", _OFFLINE, 1).encode())
+        store.write(f"{DATA_DOCS}/{folder}/{self.name}.html", page.replace("<head>", _OFFLINE, 1).encode())
 
 
 def between(column: str, low: float, high: float, rule: str) -> Expectation:

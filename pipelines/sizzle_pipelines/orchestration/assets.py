@@ -9,7 +9,7 @@ import dagster as dg
 from sizzle.errors import SizzleError, UsageError
 from sizzle.labels.store import stored_labels
 from sizzle.lake.lake import Lake
-from sizzle.lake.layout import RUNS
+from sizzle.lake.layout import DATA_DOCS, RUNS
 from sizzle.topics.store import topics_of
 from sizzle_pipelines.gates.checks import GateError
 from sizzle_pipelines.orchestration.deployment import Deployment
@@ -111,7 +111,7 @@ def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Resul
         raise
     for key in chosen:
         yield dg.MaterializeResult(asset_key=key, metadata=_described(lake, record))
-    docs = lake.store.uri_of(f"data_docs/{record['run_id']}")
+    docs = lake.store.uri_of(f"{DATA_DOCS}/{record['run_id']}")
     for gate, passed in record["gates"].items():
         yield from _check(context, gate, passed, None if passed else f"Some videos were set aside. See {docs}.")
     if record["exit_code"]:

@@ -79,7 +79,8 @@ class OnRay:
                 stop_dataset(self._datasets.pop())
 
     def close(self) -> None:
-        self._store.delete([_stop_marker(self.stages)] * self._has_told_workers_to_stop)
+        if self._has_told_workers_to_stop:
+            self._store.delete([_stop_marker(self.stages)])
 
     def _collect(self, results: queue.SimpleQueue[Any]) -> Iterator[Any]:
         watchdog = Watchdog(lambda: set(self._store.list(STAGING)), self._stall_s, self.stages.method.device != "cpu")

@@ -64,10 +64,8 @@ def discover_and_plan(lake: Lake, settings: Settings, record: RunRecord) -> Plan
             )
             plan_topics(plan, lake, current)
             record.models = plan.versions.model_names
-    record.skipped, record.remaining = (
-        plan.skipped,
-        len(plan.to_read) + len(plan.to_score) + len(plan.to_defer) + plan.behind,
-    )
+    record.skipped = plan.skipped
+    record.remaining = len(plan.to_read) + len(plan.to_score) + len(plan.to_defer) + plan.behind
     return plan
 
 

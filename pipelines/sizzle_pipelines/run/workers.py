@@ -72,10 +72,8 @@ def with_networks(stages: Stages, device: str = "cpu", *, to_other_nodes: bool =
 
 def needs_ray(plan: Plan) -> bool:
     """A little scoring takes less time than starting Ray."""
-    settings, stored_s = (
-        plan.versions.settings,
-        sum(each.row["duration_s"] + VIDEO_OVERHEAD_S for each in plan.to_score),
-    )
+    settings = plan.versions.settings
+    stored_s = sum(each.row["duration_s"] + VIDEO_OVERHEAD_S for each in plan.to_score)
     renders = settings.reel.reels and not all(each.topics_only for each in plan.to_score)
     return bool(plan.to_read or cluster_address(settings.cluster) or renders or stored_s > IN_PROCESS_MEDIA_S)
 

@@ -96,13 +96,9 @@ def _shaped(key: str, value: Any) -> Any:
 
 
 def _read_file(path: Path) -> dict[str, Any]:
-    from sizzle.textfile import decode_text
+    from sizzle.textfile import decode_text, read_start
 
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read the settings file {path}: {error.strerror}.") from error
+    data = read_start(path, MAX_FILE_BYTES + 1, f"the settings file {path}")
     if len(data) > MAX_FILE_BYTES:
         raise UsageError(f"{path} is over 1 MiB, the limit for a settings file.")
     lines = decode_text(data, str(path)).lstrip("\ufeff").rstrip("\x1a").splitlines()
