@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
+
+from sizzle.temporary import temporary_folder
 
 
 def digest(*parts: object, length: int = 12) -> str:
@@ -28,9 +29,9 @@ def cached_folder(name: str, build: Callable[[Path], object]) -> Path:
     folder = cache_root() / "models" / name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        with FileLock(f"{folder}.lock"), temporary_folder(folder.parent) as scratch:
             if not folder.exists():
-                draft = Path(scratch) / name
+                draft = scratch / name
                 draft.mkdir()
                 build(draft)
                 draft.rename(folder)

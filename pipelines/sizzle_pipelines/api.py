@@ -1,7 +1,6 @@
 """Sizzle from Python. Keyword arguments are the settings, under the names that `sizzle.toml` has."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,6 +19,7 @@ from sizzle.media.render import write_mp3
 from sizzle.media.tracks import open_sound
 from sizzle.summary.overlap_add import overlap_add
 from sizzle.summary.summarize import Summary
+from sizzle.temporary import temporary_folder
 from sizzle.timeline import SAMPLE_RATE_HZ
 from sizzle.topics import store
 from sizzle.topics.topic import Topic
@@ -98,7 +98,7 @@ def analyse(video: Place, *, lake: Place | None = None, config: Place | None = N
     if [file.uri for file in listing.files.values()] != [canonical_uri(video)]:
         raise UsageError(f"{video} is not one file. `run` takes folders.")
     (file,) = listing.files.values()
-    with tempfile.TemporaryDirectory() as scratch:
+    with temporary_folder() as scratch:
         stages = with_networks(stages_for(open_store(scratch), versions, new_run_id(), decodes=True, scores=True))
         assert stages.scoring
         threads = chosen.cluster.cpus or os.cpu_count() or 1

@@ -28,7 +28,7 @@ def test_a_node_starts_no_process_that_has_not_been_looked_at(function, uses):
 
 
 def test_ray_still_calls_what_is_replaced():
-    assert "connect" in inspect.unwrap(ray.init).__code__.co_names
+    assert {"connect", "ensure_token_if_auth_enabled"} <= set(inspect.unwrap(ray.init).__code__.co_names)
     assert "get_dashboard_dependency_error" in services.start_raylet.__code__.co_names
     assert "ENABLE_RAY_CLUSTER" in services.get_node_ip_address.__code__.co_names
     assert 1 <= cpus_in_container() <= os.cpu_count()

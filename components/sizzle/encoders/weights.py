@@ -4,7 +4,6 @@ import hashlib
 import logging
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from filelock import FileLock
 
 from sizzle.cache import cache_root, cached_folder, digest
 from sizzle.errors import SizzleError, UsageError
+from sizzle.temporary import temporary_folder
 
 log = logging.getLogger(__name__)
 
@@ -92,8 +92,8 @@ class Weights:
         if self.sha256 and sha256 != self.sha256 and not any_hash:
             raise UsageError(f"{path}: {self._mismatch(sha256)}. If you mean to use other weights, pass --any-hash.")
         self._own_folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._own_folder.parent) as scratch:
-            draft = Path(scratch) / self.name
+        with temporary_folder(self._own_folder.parent) as scratch:
+            draft = scratch / self.name
             draft.mkdir()
             for source, file in zip(sources, self.files, strict=True):
                 shutil.copyfile(source, draft / file)

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -21,6 +20,7 @@ from sizzle.render.captions.cues import srt_text
 from sizzle.render.captions.fonts import FontError
 from sizzle.render.sources import SourceError, Sources
 from sizzle.render.styling import Style
+from sizzle.temporary import temporary_file
 
 log = logging.getLogger(__name__)
 RENDERED = ("clips", "reel")
@@ -159,9 +159,9 @@ class _Exporter:
     def _write_mp4(self, stem: str, moments: Sequence[Moment]) -> str:
         """Returns the file's name."""
         stem += f"-{self._style.aspect.replace(':', 'x')}" if self._style.aspect else ""
-        with tempfile.NamedTemporaryFile() as draft:
-            captions = self._cutter.write(Path(draft.name), moments)
-            self._write(name := f"{stem}.mp4", Path(draft.name))
+        with temporary_file() as draft:
+            captions = self._cutter.write(draft, moments)
+            self._write(name := f"{stem}.mp4", draft)
         if captions:
             self._write(f"{stem}.srt", srt_text(captions).encode())
         log.info("Wrote %s.", name)

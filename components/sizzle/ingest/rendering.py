@@ -2,7 +2,6 @@
 
 import errno
 import hashlib
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from sizzle.media.tracks import open_sound
 from sizzle.perceptual.features import LOUDNESS
 from sizzle.summary.overlap_add import Reader, overlap_add
 from sizzle.summary.summarize import Summary
+from sizzle.temporary import temporary_file, temporary_root
 from sizzle.timeline import SAMPLE_RATE_HZ, Grid
 
 
@@ -65,12 +65,12 @@ class Renderer:
     def _draft_of(self, path: str) -> Iterator[Path]:
         """A local file that goes into the lake when the block ends."""
         try:
-            with tempfile.NamedTemporaryFile(suffix=Path(path).suffix) as draft:
-                yield Path(draft.name)
-                self.store.write(path, Path(draft.name))
+            with temporary_file(Path(path).suffix) as draft:
+                yield draft
+                self.store.write(path, draft)
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                folder = tempfile.gettempdir()
+                folder = temporary_root()
                 raise StorageError(f"The disk of {folder} is full. Free some space, or set TMPDIR.") from error
             raise
 

@@ -16,6 +16,7 @@ from filelock import FileLock
 from sizzle.cache import digest
 from sizzle.errors import StorageError
 from sizzle.lake.storage import Entry, OnError
+from sizzle.temporary import remove_stale_files
 
 DRAFTS = ".drafts"  # Files are written here and then moved, so no reader meets half of one.
 LOCKS = ".locks"
@@ -48,6 +49,7 @@ class LocalStore:
     def __init__(self, uri: str) -> None:
         self.uri = uri
         self._root = Path(uri)
+        self._has_written = False
 
     def uri_of(self, path: str) -> str:
         return f"{self.uri.rstrip('/')}/{path}"
@@ -119,6 +121,7 @@ class LocalStore:
                         file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
+                self._remove_old_drafts(draft)
                 while draft.exists():
                     with suppress(FileNotFoundError):  # `delete` has just removed the folder, as it was empty.
                         target.parent.mkdir(parents=True, exist_ok=True)
@@ -127,6 +130,13 @@ class LocalStore:
                 raise StorageError(f"Cannot write {target}: the lake's folder was removed.")
             finally:
                 draft.unlink(missing_ok=True)
+
+    def _remove_old_drafts(self, own: Path) -> None:
+        """Those of killed writers. Their ages are by the disk's clock, which has just dated `own`."""
+        if not self._has_written and not _is_beyond_link(own.parent):
+            with suppress(FileNotFoundError):
+                remove_stale_files(own.parent, "[0-9a-f]{32}", own.stat().st_mtime)
+        self._has_written = True
 
     def update(self, path: str, change: Callable[[bytes | None], bytes | None]) -> None:
         with _naming_errors("write", self._root / path), FileLock(self._root / LOCKS / digest(path, length=2)):

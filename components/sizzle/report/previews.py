@@ -5,7 +5,6 @@ what it shows: one that exists is never made again, and outlasts its source.
 """
 
 import io
-import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +20,7 @@ from sizzle.render.footage import Footage, open_footage
 from sizzle.render.reel import PREVIEW, Shape, open_reel
 from sizzle.render.sources import SourceError, Sources
 from sizzle.report.phrases import Phrase
+from sizzle.temporary import temporary_folder
 
 MEDIA = "report/media"
 THUMBNAIL_BOX = (640, 640)
@@ -107,7 +107,7 @@ class Previewer:
         try:
             if not self._renders or lacking <= {None}:
                 return
-            with self._sources.footage(video) as footage, tempfile.TemporaryDirectory() as scratch:
+            with self._sources.footage(video) as footage, temporary_folder() as scratch:
                 if poster and not highlights:
                     keep(poster, still(footage, [min(video["duration_s"] / 2, POSTER_AT_S)]))
                 for (start_s, end_s), clip in sorted(clips.items()):

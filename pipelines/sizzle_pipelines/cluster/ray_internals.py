@@ -4,7 +4,7 @@ pyproject.toml holds Ray to one minor version, and tests/sizzle_pipelines/test_r
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,21 +35,24 @@ def private_node() -> Iterator[None]:
 def quiet_driver() -> Iterator[None]:
     """Ray's C++ core logs a harmless error about Ray Data's actors, so its log level is raised in this process alone.
 
-    It announces the new level on stderr, so stderr is muted while the driver connects.
+    It announces the new level on stderr, and on a first run the token that it has made, so stderr is muted for both.
     """
-    connect = worker.connect
+    with ExitStack() as undo:
+        for name in ("connect", "ensure_token_if_auth_enabled"):
+            _replace(undo, worker, name, _muted(getattr(worker, name)))
+        yield
 
-    def connect_quietly(*arguments: object, **keywords: object) -> None:
+
+def _muted(function: Callable[..., None]) -> Callable[..., None]:
+    def call(*arguments: object, **keywords: object) -> None:
         with ExitStack() as undo, Path(os.devnull).open("w") as nowhere:
             _set_variable(undo, "RAY_BACKEND_LOG_LEVEL", "fatal")
             undo.callback(os.close, standard_error := os.dup(2))
             undo.callback(os.dup2, standard_error, 2)
             os.dup2(nowhere.fileno(), 2)
-            connect(*arguments, **keywords)
+            function(*arguments, **keywords)
 
-    with ExitStack() as undo:
-        _replace(undo, worker, "connect", connect_quietly)
-        yield
+    return call
 
 
 def stop_dataset(dataset: Any) -> None:

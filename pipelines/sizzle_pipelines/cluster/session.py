@@ -5,10 +5,11 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from sizzle.errors import SizzleError
+from sizzle_pipelines.cluster.ray_folders import owning
 from sizzle_pipelines.settings.run import ClusterSettings
 
 log = logging.getLogger(__name__)
@@ -31,18 +32,18 @@ def ray_session(settings: ClusterSettings) -> Iterator[None]:
         yield
         return
     on_terminate = signal.getsignal(signal.SIGTERM)
-    try:
+    with ExitStack() as after_shutdown, ExitStack() as stack:
+        stack.callback(ray.shutdown)
         with quiet_driver():
             if address := cluster_address(settings):
                 _join(address)
             else:
                 _start_embedded(settings.cpus)
+                after_shutdown.enter_context(owning(ray_log_folder().parent))
         if threading.current_thread() is threading.main_thread() and callable(on_terminate):
             signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own in place.
         log_ray_to_file()
         yield
-    finally:
-        ray.shutdown()
 
 
 def _join(address: str) -> None:

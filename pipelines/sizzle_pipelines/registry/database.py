@@ -6,7 +6,6 @@ pyproject.toml bounds its version, and tests/faults/test_registry.py migrates a 
 """
 
 import sqlite3
-import tempfile
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -16,6 +15,7 @@ from alembic.util import CommandError
 from filelock import FileLock
 from mlflow.store.db.utils import _get_latest_schema_revision
 
+from sizzle.temporary import temporary_folder
 from sizzle_pipelines.registry.address import Address, sqlite_uri
 
 BUSY_TIMEOUT_S = 20
@@ -31,7 +31,7 @@ def prepare_database(address: Address, file: Path, *, create: bool) -> None:
     with closing(sqlite3.connect(file, BUSY_TIMEOUT_S)) as database:
         if _first_value(database, "alembic_version") == _needed_schema():
             return
-        with FileLock(f"{file}.lock"), tempfile.TemporaryDirectory() as folder:
+        with FileLock(f"{file}.lock"), temporary_folder() as folder:
             if _first_value(database, "alembic_version") != _needed_schema():  # Another command may have been first.
                 _migrate(address, database, Path(folder, file.name), create=create)
 

@@ -4,7 +4,6 @@ import hashlib
 import json
 import shlex
 import shutil
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ from sizzle.cache import cached_folder, digest
 from sizzle.errors import StorageError, UsageError
 from sizzle.lake.kinds import Spaces
 from sizzle.lake.lake import Lake
+from sizzle.temporary import temporary_folder
 from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, recorded_address
 from sizzle_pipelines.registry.catalogue import Version, read_catalogue
 from sizzle_pipelines.registry.families import plain_name, topic_of
@@ -108,8 +108,8 @@ class ResolvedModel:
 
                 from sizzle_pipelines.registry.connection import mlflow_client
 
-                with mlflow_client(self.address) as client, tempfile.TemporaryDirectory() as scratch:
-                    fetched = download_artifacts(files, dst_path=scratch, tracking_uri=client.tracking_uri)
+                with mlflow_client(self.address) as client, temporary_folder() as scratch:
+                    fetched = download_artifacts(files, dst_path=str(scratch), tracking_uri=client.tracking_uri)
                     shutil.copytree(fetched, folder, dirs_exist_ok=True)
             damaged = self._damaged_file(folder)
             trouble = damaged and f"{files}/{damaged} is missing or damaged"

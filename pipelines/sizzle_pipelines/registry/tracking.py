@@ -1,7 +1,6 @@
 """A lake's experiment in MLflow: its runs, and registering what they made."""
 
 import json
-import tempfile
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,6 +20,7 @@ from mlflow.types import ParamSchema, ParamSpec, Schema, TensorSpec
 from sizzle.cache import digest
 from sizzle.highlights.examples import CUES
 from sizzle.lake.lake import Lake
+from sizzle.temporary import temporary_folder
 from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, address_for_training
 from sizzle_pipelines.registry.catalogue import Version
 from sizzle_pipelines.registry.champions import open_for_writing
@@ -96,16 +96,16 @@ class Experiment:
         """Log the folder `files` as an MLflow model, and only then make it the next version."""
         task = task_of_family(self.family)
         # MLflow advises on inferring a signature, whatever the warning filters say.
-        with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(record=True):
+        with temporary_folder() as scratch, warnings.catch_warnings(record=True):
             pyfunc.save_model(
-                Path(scratch, "model"),
+                scratch / "model",
                 python_model=str(Path(__file__).with_name("mlflow_model.py")),
                 artifacts={FILES: str(files)},
                 model_config={"task": task},
                 signature=ModelSignature(_schema(inputs), _schema(outputs), _CURVES if PRIOR_TAG in tags else None),  # type: ignore[arg-type]
                 pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS[task]],
             )
-            self.client.log_artifacts(run.run_id, scratch)
+            self.client.log_artifacts(run.run_id, str(scratch))
         spaces = spaces_for(self.family, self.address.lake.spaces)
         tags = {key: value for key, value in tags.items() if value}
         tags |= {SPACES_TAG: json.dumps(spaces), CHECKSUMS_TAG: json.dumps(checksums(files))}

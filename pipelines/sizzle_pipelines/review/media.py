@@ -1,11 +1,9 @@
 """Any stretch of a lake's videos, in a form that every browser plays, and as a clip to keep."""
 
 import os
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
 
@@ -19,6 +17,7 @@ from sizzle.render.footage import Footage
 from sizzle.render.sources import Sources
 from sizzle.render.styling import Style
 from sizzle.report.previews import still, write_preview
+from sizzle.temporary import temporary_file
 from sizzle_pipelines.review.desk import Desk, TheDesk
 
 router = APIRouter(prefix="/media/{key}")
@@ -33,9 +32,9 @@ def preview(desk: TheDesk, key: str, start: Seconds, end: Seconds) -> Response:
     end = min(end, video["duration_s"])
     if not start < end <= start + LONGEST_CLIP_S:
         raise UsageError(f"A preview lies within its video, and is at most {LONGEST_CLIP_S // 60} minutes long.")
-    with _footage(desk, video) as footage, tempfile.NamedTemporaryFile() as draft:
-        write_preview(Path(draft.name), footage, start, end)
-        return Response(draft.read(), media_type="video/mp4", headers=_KEPT)
+    with _footage(desk, video) as footage, temporary_file() as draft:
+        write_preview(draft, footage, start, end)
+        return Response(draft.read_bytes(), media_type="video/mp4", headers=_KEPT)
 
 
 @router.get("/still.jpg")
@@ -50,12 +49,12 @@ def thumbnail(desk: TheDesk, key: str, time: Seconds) -> Response:
 @router.get("/clip.mp4")
 def clip(desk: TheDesk, key: str, start: Seconds, end: Seconds, aspect: str = "", captions: bool = False) -> Response:
     video = desk.video(key)
-    with tempfile.NamedTemporaryFile() as draft:
-        write_clip(Path(draft.name), desk.lake, video, start, end, Style(aspect or None, captions))
+    with temporary_file() as draft:
+        write_clip(draft, desk.lake, video, start, end, Style(aspect or None, captions))
         shape = f"-{aspect.replace(':', 'x')}" if aspect else ""
         name = f"{stem_of(video)}-{round(1000 * start)}-{round(1000 * end)}{shape}.mp4"
         headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
-        return Response(draft.read(), media_type="video/mp4", headers=headers)
+        return Response(draft.read_bytes(), media_type="video/mp4", headers=headers)
 
 
 @contextmanager

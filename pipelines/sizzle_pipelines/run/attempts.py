@@ -1,15 +1,16 @@
 """Bounding how often a piece of work may end or hang its worker. Ray itself would try it for ever."""
 
 import faulthandler
-import tempfile
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from functools import cache
 
 from sizzle.cache import digest
 from sizzle.errors import StorageError
 from sizzle.lake.storage import Store
+from sizzle.temporary import remove_stale_files, temporary_root
 from sizzle_pipelines.run.state import Cause
 from sizzle_pipelines.settings.run import RunSettings
 
@@ -32,7 +33,8 @@ def attempt(store: Store, marker: str, settings: RunSettings) -> Iterator[Callab
     crash or a hang in a local file, from which the next attempt takes that word. A death with no report came from
     outside, as a kill for memory does.
     """
-    report = Path(tempfile.gettempdir(), f"sizzle-{digest(store.uri, marker)}.fault")
+    _remove_old_reports()
+    report = temporary_root() / f"sizzle-{digest(store.uri, marker)}.fault"
     deaths = store.read(marker).split() if store.stat(marker) else []
     if deaths and report.exists() and (text := report.read_text(errors="replace")):
         deaths[-1] = b"hung" if text.startswith("Timeout") else b"crashed"
@@ -47,6 +49,7 @@ def attempt(store: Store, marker: str, settings: RunSettings) -> Iterator[Callab
             faulthandler.cancel_dump_traceback_later()  # The lake may be away, which is no hang.
             with suppress(*[StorageError] * bool(beat_at)):  # It is called from inside FFmpeg's reads.
                 store.write(marker, b" ".join([*deaths, b"killed"]))  # The driver sees this as progress.
+            os.utime(file.fileno())  # So that it does not pass for an old report.
             faulthandler.dump_traceback_later(settings.stall_timeout, exit=True, file=file)
             beat_at = time.monotonic()
 
@@ -60,6 +63,12 @@ def attempt(store: Store, marker: str, settings: RunSettings) -> Iterator[Callab
             faulthandler.enable()
             report.unlink(missing_ok=True)
     store.delete([marker])
+
+
+@cache
+def _remove_old_reports() -> None:
+    """A report stays behind when its run is killed, or the next attempt is on another node."""
+    remove_stale_files(temporary_root(), r"sizzle-[0-9a-f]{12}\.fault")
 
 
 def _given_up(deaths: list[bytes], settings: RunSettings) -> VideoError:

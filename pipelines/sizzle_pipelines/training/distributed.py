@@ -5,7 +5,6 @@ import logging
 import os
 import signal
 import socket
-import tempfile
 import threading
 import uuid
 from collections.abc import Iterator
@@ -26,11 +25,12 @@ from sizzle.highlights.model import HighlightModel
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle.highlights.workers import Workers
 from sizzle.lake.lake import Lake
+from sizzle.temporary import temporary_folder
 from sizzle_pipelines.cluster.session import log_ray_to_file
 from sizzle_pipelines.settings.training import FitSettings
 from sizzle_pipelines.training.feed import Cached, Feed
 from sizzle_pipelines.training.fitting import Fitting
-from sizzle_pipelines.training.scratch import ray_scratch
+from sizzle_pipelines.training.scratch import local_copy, ray_scratch
 from sizzle_pipelines.training.task import OnEpoch
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def fit_on_ray(lake: Lake, feed: Feed, learning: RecipeSettings, fit: FitSetting
     if extra := -(batch := learning.resolved_recipe().batch_videos) % fit.workers:
         log.info("Workers take equal shares, so an update is on %d videos, not %d.", batch + extra, batch)
     scaling = _scaling(fit)
-    with ray_scratch(lake) as (scratch, storage), tempfile.TemporaryDirectory() as local_folder:
+    with ray_scratch(lake) as (scratch, storage), temporary_folder() as local_folder:
         trainer = TorchTrainer(
             lambda: _work(feed, learning, fit.train_cache_mb, scaling, scratch, local_folder),
             torch_config=_OnOneMachine() if embedded or fit.workers == 1 else TorchConfig(),
@@ -73,7 +73,7 @@ def fit_on_ray(lake: Lake, feed: Feed, learning: RecipeSettings, fit: FitSetting
         )
         with _relaying(lake, scratch, on_epoch):
             checkpoint = _fit(trainer)
-        with checkpoint.as_directory() as folder:
+        with local_copy(checkpoint) as folder:
             return HighlightModel.load(folder)
 
 
@@ -115,7 +115,9 @@ def _fit(trainer: TorchTrainer) -> Any:
             signal.signal(signal.SIGINT, on_interrupt)
 
 
-def _work(feed: Feed, learning: RecipeSettings, cache_mb: float, scaling: Any, scratch: str, local_folder: str) -> None:
+def _work(
+    feed: Feed, learning: RecipeSettings, cache_mb: float, scaling: Any, scratch: str, local_folder: Path
+) -> None:
     """Each worker's loop. After an epoch the first worker saves a checkpoint, and writes a report for `_relaying`."""
     torch.set_num_threads(max(1, int(scaling.resources_per_worker["CPU"])))
     workers = _join_workers(scaling.use_gpu, local_folder)
@@ -124,14 +126,14 @@ def _work(feed: Feed, learning: RecipeSettings, cache_mb: float, scaling: Any, s
     videos.fill(range(len(feed.videos)))  # Over the epochs, shuffling brings every video to every worker.
     fitting = Fitting(learning, feed, videos, workers)
     if checkpoint := train.get_checkpoint():
-        with checkpoint.as_directory() as folder:
+        with local_copy(checkpoint) as folder:
             fitting.trainer.load_state(load_file(Path(folder, STATE_FILE)))
     start = f"{'Resumed' if checkpoint else 'Started'} at epoch {fitting.trainer.epoch + 1} with {', '.join(places)}."
     for metrics in fitting.epochs():
         if workers.rank:
             train.report(metrics)
             continue
-        with tempfile.TemporaryDirectory() as folder:
+        with temporary_folder() as folder:
             save_file(fitting.trainer.state(), Path(folder, STATE_FILE))
             if fitting.trainer.done:
                 fitting.trainer.model().save(folder)
@@ -139,7 +141,7 @@ def _work(feed: Feed, learning: RecipeSettings, cache_mb: float, scaling: Any, s
             train.report(metrics, train.Checkpoint.from_directory(folder))
 
 
-def _join_workers(use_gpu: bool, local_folder: str) -> Workers:
+def _join_workers(use_gpu: bool, local_folder: Path) -> Workers:
     rank, count = train.get_context().get_world_rank(), train.get_context().get_world_size()
     if count > 1 and not torch.distributed.is_initialized():  # On one machine they find each other through a file.
         os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = socket.if_indextoname(1)  # lo, or lo0.

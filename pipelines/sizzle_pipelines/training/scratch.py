@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -13,6 +14,7 @@ from pyarrow import fs
 
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import TRAINING
+from sizzle.temporary import temporary_folder
 
 ABANDONED_AFTER = timedelta(days=14)
 MARKER = "in-use"  # The folder's first file. In a local lake its owner holds a lock on it.
@@ -34,6 +36,14 @@ def ray_scratch(lake: Lake) -> Iterator[tuple[str, dict[str, Any]]]:
             yield folder, {"name": name, "storage_path": path, "storage_filesystem": filesystem}
     finally:
         _remove(lake, filesystem, folder)
+
+
+@contextmanager
+def local_copy(checkpoint: Any) -> Iterator[Path]:
+    """A Ray checkpoint's files. Ray's own `as_directory` leaves them on the disk if the process is killed."""
+    with temporary_folder() as folder:
+        fs.copy_files(checkpoint.path, str(folder), source_filesystem=checkpoint.filesystem, use_threads=False)
+        yield folder
 
 
 def _remove_abandoned(lake: Lake, filesystem: fs.FileSystem, own: str) -> None:

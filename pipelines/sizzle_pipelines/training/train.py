@@ -2,14 +2,13 @@
 
 import json
 import logging
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.lake import Lake
+from sizzle.temporary import temporary_folder
 from sizzle_pipelines.registry.models import CATEGORY_TAG, METRICS_TAG, RECIPE_TAG, SEEN_FILE, spaces_for
 from sizzle_pipelines.registry.tracking import Experiment, Run, open_experiment
 from sizzle_pipelines.settings.groups import Settings
@@ -64,9 +63,9 @@ def train_in(experiment: Experiment, task: Task, fit: FitSettings, splits: Split
     """`sweep` is the run of the search that chose the settings."""
     lake, recipe = experiment.address.lake, task.parameters.get("recipe", "knn")
     title = f"{recipe} on {len(splits.train)} videos"
-    with experiment.start_run(f"{task.family} {title}", sweep) as run, tempfile.TemporaryDirectory() as scratch:
+    with experiment.start_run(f"{task.family} {title}", sweep) as run, temporary_folder() as scratch:
         run.log_parameters(task.parameters | describe_data(lake, task, fit.category, splits))
-        files, artifacts = Path(scratch, "files"), Path(scratch, "artifacts")
+        files, artifacts = scratch / "files", scratch / "artifacts"
         (artifacts / "plots").mkdir(parents=True)
         fitted = task.fit(splits, files, artifacts, lambda metrics: run.log_metrics([metrics]))
         metrics = fitted.metrics | _by_split(splits, "", lambda videos: task.score_model(files, videos))
