@@ -7,7 +7,8 @@ import argparse
 import importlib
 
 BENCHMARKS = {
-    "extraction": "Speed beside an ffmpeg and torch loop, Daft, a bucket, or another checkout of Sizzle",
+    "extraction": "Speed beside an ffmpeg and torch loop, Daft, the release, or a bucket",
+    "whole_run": "An hour of talk with transcription, beside that loop and faster-whisper",
     "fidelity": "What each speed-up gives up against --exact",
     "commands": "The time of every command, on a small input and a large one",
     "scale": "A three-hour video, a lake of 100,000 videos, and a report on 10,000",

@@ -1,24 +1,23 @@
 """`sizzle extract` beside other ways to the same features, in turn on the same cores and files."""
 
-import argparse
 import os
 import shutil
 import sys
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import psutil
 from benchmarks.measuring import SIZZLE, Measured, measure, prepare
-from benchmarks.media_sets import ROOT, SETS, fresh_folder, media_s, media_set
+from benchmarks.media_sets import ROOT, fresh_folder, media_s, media_set
 from benchmarks.parts import run_parts
+from benchmarks.release import variables_of
 from tests.servers import S3Server
 
-BASELINES = ("loop", "daft")  # The ways of baselines.py.
+BASELINES = ("loop", "daft", "loop-bfloat16")  # The ways of baselines.py.
 NO_TELEMETRY = {"DAFT_ANALYTICS_ENABLED": "0", "DO_NOT_TRACK": "1", "DAFT_PROGRESS_BAR": "0"}
 RESNET = ("--visual-encoder", "resnet18")
-FLAGS = {"sizzle": (), "one core": (), "resnet18": RESNET, "resnet18 keyframes": (*RESNET, "--keyframes-only")}
+FLAGS = {"resnet18": RESNET, "resnet18 keyframes": (*RESNET, "--keyframes-only")}
 
 
 def seeded_weights() -> dict[str, str]:
@@ -37,9 +36,10 @@ def extract(way: str, source: Path | str, audio: str = "whisper", variables: Map
     if way in BASELINES:
         command = sys.executable, "-m", "benchmarks.baselines", way, audio, source, out
         return measure(*command, variables={**variables, **NO_TELEMETRY})
+    variables = {**variables, **(variables_of() if way == "release" else {})}
     flags = ("--audio-encoder", audio, "--no-speech")
     prepare(*flags, *(RESNET if "resnet18" in way else ()), variables=variables)
-    command = *SIZZLE, "extract", source, "--lake", out, *flags, *FLAGS[way]
+    command = *SIZZLE, "extract", source, "--lake", out, *flags, *FLAGS.get(way, ())
     return measure(*command, cores=1 if way == "one core" else None, variables=variables)
 
 
@@ -72,40 +72,17 @@ def compare_with_bucket() -> None:
         server.stop()
 
 
-def compare_checkouts(other: Path, set_name: str, repeats: int) -> None:
-    """Each goes first in turn, after an untimed run that fills its caches. Both use this environment's libraries."""
-    roots = {"this": Path(__file__).parents[1], "other": other}
-    paths = {name: {"PYTHONPATH": f"{root}/components:{root}/pipelines"} for name, root in roots.items()}
-    runs: dict[str, list[Measured]] = {name: [] for name in roots}
-    for variables in paths.values():
-        extract("sizzle", media_set("one-30s"), variables=variables)
-    for repeat in range(repeats):
-        for name in sorted(roots, reverse=repeat % 2 == 1):
-            runs[name].append(extract("sizzle", media_set(set_name), variables=paths[name]))
-            print(f"{name} checkout: {runs[name][-1]}", flush=True)
-    for figure in ("wall_s", "cpu_s", "peak_gb"):
-        ours, theirs = (median(getattr(run, figure) for run in runs[name]) for name in roots)
-        print(f"Median {figure}: {ours:.1f} here, {theirs:.1f} in {other}; ratio {ours / theirs:.2f}")
-
-
 PARTS = {
-    "1080p": partial(compare_ways, "1080p", ("sizzle", "loop", "daft", "resnet18", "resnet18 keyframes", "one core")),
-    "1080p-cnn14": partial(compare_ways, "1080p", ("sizzle", *BASELINES), "panns"),
-    **{name: partial(compare_ways, name, ("sizzle", "loop")) for name in ("360p", "4k-hevc", "200-short")},
+    "1080p": partial(compare_ways, "1080p", ("sizzle", "release", *BASELINES)),
+    "4k-hevc": partial(compare_ways, "4k-hevc", ("sizzle", "loop")),
+    "360p": partial(compare_ways, "360p", ("sizzle", "loop")),
+    "200-short": partial(compare_ways, "200-short", ("sizzle", "loop")),
+    "1080p-cnn14": partial(compare_ways, "1080p", ("sizzle", "loop", "daft"), "panns"),
+    "cores": partial(compare_ways, "1080p", ("sizzle", "one core")),
+    "cheaper": partial(compare_ways, "1080p", ("sizzle", "resnet18", "resnet18 keyframes")),
     "bucket": compare_with_bucket,
 }
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks extraction", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
-    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="time another checkout in place of the parts")
-    parser.add_argument("--set", choices=SETS, default="1080p-short", help="with --against (default: two minutes)")
-    parser.add_argument("--repeats", type=int, default=3, help="with --against (default: 3)")
-    args = parser.parse_args(arguments)
-    if not args.against:
-        run_parts("extraction", PARTS, args.parts)
-    elif (args.against / "pipelines/sizzle_pipelines").is_dir():
-        compare_checkouts(args.against.absolute(), args.set, args.repeats)
-    else:
-        parser.error(f"{args.against} is not a checkout of Sizzle.")
+    run_parts("extraction", PARTS, arguments)

@@ -8,19 +8,20 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from statistics import median
 
 import psutil
 
 SIZZLE = (sys.executable, "-m", "sizzle_pipelines.cli")
 WHISPER = ("--audio-encoder", "whisper")
-SAMPLE_EVERY_S = 0.5
+SAMPLE_EVERY_S = 0.5, 3.0  # At first, and at most: counting memory takes time from the command.
 
 
 @dataclass(frozen=True)
 class Measured:
     wall_s: float
     cpu_s: float
-    peak_gb: float  # Resident memory of all its processes, less the pages that they share with files or each other.
+    peak_gb: float  # Resident memory of all its processes, with libraries and weights. A shared page counts once.
     out: str
 
     def __str__(self) -> str:
@@ -41,10 +42,10 @@ def measure(*command: object, cores: int | None = None, variables: Mapping[str, 
         while True:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
-                peak_bytes = max(peak_bytes, sum((size := each.memory_info()).rss - size.shared for each in family))
+                peak_bytes = max(peak_bytes, sum(each.memory_full_info().pss for each in family))
                 sampled_cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
             with suppress(psutil.TimeoutExpired):
-                code = process.wait(SAMPLE_EVERY_S)
+                code = process.wait(median([*SAMPLE_EVERY_S, (time.monotonic() - started_s) / 10]))
                 break
         wall_s = time.monotonic() - started_s
         out.seek(0), err.seek(0)

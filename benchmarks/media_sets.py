@@ -66,7 +66,7 @@ def made_once(target: Path, *arguments: object) -> Path:
     return target
 
 
-def _excerpt(form: str, number: int) -> Path:
+def excerpt(form: str, number: int) -> Path:
     (name, start_s), (length_s, options) = list(EXCERPTS.items())[number % len(EXCERPTS)], FORMS[form]
     sound = "-pix_fmt yuv420p -c:a aac -ar 48000 -ac 2"
     target = ROOT / "excerpts" / f"{form}-{Path(name).stem}.mp4"
@@ -76,7 +76,7 @@ def _excerpt(form: str, number: int) -> Path:
 def media_set(name: str) -> Path:
     form, count, length_s = SETS[name]
     for number in range(count):
-        repeated = ("-stream_loop", -1, "-i", _excerpt(form, number), "-t", length_s, "-c", "copy")
+        repeated = ("-stream_loop", -1, "-i", excerpt(form, number), "-t", length_s, "-c", "copy")
         made_once(ROOT / name / f"{number:03}.mp4", *repeated, "-metadata", f"title={number}")
     return ROOT / name
 
