@@ -53,7 +53,7 @@ COUNTS = (10, 30, 100)
 AT_ONCE = 3  # Judgements between two fits.
 DRAWS = 5  # Of the ways that pick at random.
 TRIALS = 100
-RECIPE = RecipeSettings().for_topic()
+RECIPE = RecipeSettings()
 
 
 @cache

@@ -18,9 +18,7 @@ from sizzle_pipelines.public_sets.benchmark import Benchmark, recipe_learner, ri
 RECIPES = {
     "default": {},
     "paper": {"recipe": "paper", "train_precision": "bfloat16"},
-    "no position": {"position_weight": 0},
     "no sound": {"architecture": "visual"},
-    "neither": {"architecture": "visual", "position_weight": 0},
     "a network": {"network_share": 0.2},
     "self-supervised": {"recipe": "self-supervised"},
 }

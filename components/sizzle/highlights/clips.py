@@ -12,7 +12,6 @@ from sizzle.highlights.examples import CUES, Example, Floats, Widths
 class Clips(NamedTuple):
     visual: NDArray[np.float32]  # (clips, features), square-rooted; zero where the video lacks the modality.
     audio: NDArray[np.float32]
-    position: NDArray[np.float32]  # (clips,) from 0 at the start of its video to 1 at the end.
     prior: NDArray[np.float32]  # (clips,); NaN where it is not known.
     cues: NDArray[np.float32]  # (clips, CUES); likewise.
 
@@ -27,7 +26,6 @@ class Clips(NamedTuple):
         return cls(
             visual,
             audio,
-            (np.arange(count, dtype=np.float32) + 0.5) / count,
             np.asarray(unknown if example.prior is None else example.prior, np.float32),
             np.column_stack([example.cues.get(name, unknown) for name in CUES]).astype(np.float32),
         )

@@ -47,8 +47,8 @@ class Correction:
     def fit(cls, sample: Sample, recipe: Recipe) -> "Correction":
         clips = sample.clips
         likeness = partial(Likeness.of, sample=sample, sharpness=recipe.sharpness, seed=recipe.seed)
-        picture = likeness(clips.visual, most=PICTURE_LANDMARKS, position_weight=recipe.position_weight)
-        sound = likeness(clips.audio, most=SOUND_LANDMARKS, position_weight=0)
+        picture = likeness(clips.visual, most=PICTURE_LANDMARKS)
+        sound = likeness(clips.audio, most=SOUND_LANDMARKS)
         has_prior = bool((clips.prior > 0).any())
         signs = _signs(clips)
         is_known = np.isfinite(signs)
@@ -56,7 +56,7 @@ class Correction:
         means[0] = means[0] if has_prior else NO_PRIOR
         signs = np.nan_to_num(signs - means)
 
-        seen, heard = picture(clips.visual, clips.position), sound(clips.audio, clips.position)
+        seen, heard = picture(clips.visual), sound(clips.audio)
         to_picture, to_sound = picture.whitening(), sound.whitening()
         blocks = [seen @ to_picture, heard @ to_sound, signs, np.ones((len(signs), 1))]
         errors = SURE * (2 * sample.target - 1) - means[0] - has_prior * signs[:, 0]
@@ -88,12 +88,12 @@ class Correction:
 
     def explained(self, clips: Clips) -> tuple[NDArray[np.float64], dict[str, NDArray[np.float64]]]:
         """Each clip's log odds, and by how much each of `PARTS` lifts it above the clips that were no highlights."""
-        parts = np.empty((len(clips.position), len(PARTS)))
+        parts = np.empty((len(clips.prior), len(PARTS)))
         parts[:, :-2] = np.nan_to_num(_signs(clips) - self.means) * self.slopes
         for first in range(0, len(parts), CLIPS_AT_ONCE):
             some = clips.at(rows := slice(first, first + CLIPS_AT_ONCE))
-            parts[rows, -2] = self.picture(some.visual, some.position) @ self.picture_weights
-            parts[rows, -1] = self.sound(some.audio, some.position) @ self.sound_weights
+            parts[rows, -2] = self.picture(some.visual) @ self.picture_weights
+            parts[rows, -1] = self.sound(some.audio) @ self.sound_weights
         return self.level + parts.sum(axis=1), dict(zip(PARTS, (parts - self.of_others).T, strict=True))
 
     def arrays(self) -> dict[str, NDArray]:

@@ -12,16 +12,14 @@ LEAST_VARIANCE = 1e-3  # As a share of the mean embedding's squared length. Less
 
 
 class Likeness(NamedTuple):
-    """It is exp(−distance²), between points that hold a clip's embedding and its place in the video."""
+    """It is exp(−distance²), between embeddings that are centred and scaled."""
 
-    landmarks: NDArray[np.float32]  # (landmarks, features + 2): the points of those training clips.
+    landmarks: NDArray[np.float32]  # (landmarks, features): those training clips, centred and scaled.
     mean: NDArray[np.float32]  # (features,)
-    scales: NDArray[np.float32]  # Of an embedding, and of a place.
+    scale: NDArray[np.float32]  # (1,)
 
     @classmethod
-    def of(
-        cls, embeddings: Floats, sample: Sample, *, most: int, sharpness: float, position_weight: float, seed: int
-    ) -> "Likeness":
+    def of(cls, embeddings: Floats, sample: Sample, *, most: int, sharpness: float, seed: int) -> "Likeness":
         """Distances count in units of how much the sample's clips differ, so any encoder will do."""
         video = np.unique(sample.video, return_inverse=True)[1]
         weights = (
@@ -33,13 +31,13 @@ class Likeness(NamedTuple):
         variance = shares @ np.square(embeddings[chosen] - mean).sum(axis=1)
         variance /= max(1 - of_videos @ of_videos, 0.5)  # A few videos lie near their own mean.
         variance = max(variance, LEAST_VARIANCE * mean @ mean) or 1
-        scales = np.sqrt(sharpness) * np.array([variance**-0.5, position_weight])
-        bare = cls(np.empty(0, np.float32), mean.astype(np.float32), scales.astype(np.float32))
-        return bare._replace(landmarks=bare._points(embeddings[chosen], sample.clips.position[chosen]))
+        scale = np.sqrt(np.full(1, sharpness / variance))
+        bare = cls(np.empty(0, np.float32), mean.astype(np.float32), scale.astype(np.float32))
+        return bare._replace(landmarks=bare._points(embeddings[chosen]))
 
-    def __call__(self, embeddings: Floats, position: Floats) -> NDArray[np.float32]:
+    def __call__(self, embeddings: Floats) -> NDArray[np.float32]:
         """(clips, landmarks) from 0 to 1. A clip that lacks the modality is like none."""
-        return self._between(self._points(embeddings, position)) * embeddings.any(axis=1, keepdims=True)
+        return self._between(self._points(embeddings)) * embeddings.any(axis=1, keepdims=True)
 
     def whitening(self) -> NDArray[np.float32]:
         """The map from likenesses to features whose dot products are the kernel (Nyström's method)."""
@@ -52,7 +50,5 @@ class Likeness(NamedTuple):
         exponents -= np.einsum("ij,ij->i", self.landmarks, self.landmarks)
         return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
 
-    def _points(self, embeddings: Floats, position: Floats) -> NDArray[np.float32]:
-        """A place is a point on a half circle: how early a clip is, and how far from both ends."""
-        arc = np.column_stack([np.cos(np.pi * position), np.sin(np.pi * position)])
-        return np.hstack([self.scales[0] * (embeddings - self.mean), self.scales[1] * arc], dtype=np.float32)
+    def _points(self, embeddings: Floats) -> NDArray[np.float32]:
+        return np.asarray(self.scale * (embeddings - self.mean), np.float32)

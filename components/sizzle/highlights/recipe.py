@@ -35,7 +35,6 @@ class Recipe(Options):
     penalty: float | None = None  # None leaves it to cross-validation,
     sound_weight: float | None = None  # and this too.
     sharpness: float = 1.0
-    position_weight: float = 0.45
 
     @property
     def per_category(self) -> bool:
@@ -51,7 +50,7 @@ _DEFAULT = Recipe(
     name="default", network_width=64, w_p=1.0, learning_rate=1e-3, epochs=6, batch_videos=2, network_share=0
 )
 ASKED_NETWORK_SHARE = 0.2  # What the network gets beside a correction, where one of its settings is given.
-CORRECTION_KEYS = ("penalty", "sharpness", "sound_weight", "position_weight")
+CORRECTION_KEYS = ("penalty", "sharpness", "sound_weight")
 NETWORK_KEYS = (
     *("attention", "sentinel", "network_width", "c", "alpha", "learn_alpha", "dropout", "w_p", "learning_rate"),
     *("epochs", "batch_videos", "train_precision"),
@@ -74,9 +73,6 @@ class RecipeSettings(Options):
     sharpness: float | None = Field(None, gt=0, description="Higher keeps a label's effect to the clips most like it.")
     sound_weight: float | None = Field(
         None, ge=0, description="What the sound counts for, beside the picture's 1. By default it is chosen likewise."
-    )
-    position_weight: float | None = Field(
-        None, ge=0, description="How much a clip's place in its video matters. For a topic, the default is 0."
     )
     architecture: Architecture = Field("bimodal", description="The full network, or one of the paper's baselines.")
     attention: Attention = Field("disentangled", description="`classic` drops the centring and the unary term.")
@@ -123,8 +119,3 @@ class RecipeSettings(Options):
         if not given.get("network_share", recipe.network_share):
             given["epochs"] = 1  # A correction is solved in one step.
         return recipe.model_copy(update=given)
-
-    def for_topic(self) -> Self:
-        """A topic is as likely in one part of a video as in another."""
-        is_open = self.recipe != "paper" and self.position_weight is None
-        return self.model_copy(update={"position_weight": 0.0}) if is_open else self

@@ -44,7 +44,7 @@ class Pool:
         self.numbers = {  # Of each video, by its `video_id` and by its `footage_of`.
             key: number for number, video in enumerate(self.videos) for key in (video["video_id"], footage_of(video))
         }
-        self.firsts = np.cumsum([0, *(len(part.position) for part in parts.values())])
+        self.firsts = np.cumsum([0, *(len(part.prior) for part in parts.values())])
         self.video_of_clip = np.repeat(np.arange(len(self.videos)), np.diff(self.firsts))
         self.clips = Clips.joined([_small(Example(np.empty((0, 1)), None)), *parts.values()])
         if not topic:

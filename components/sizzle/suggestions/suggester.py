@@ -87,7 +87,7 @@ def _learn(pool: Pool, labels: pa.Table) -> _Learned:
     taught = taught[:MOST_LEARNED_CLIPS]
     most = even_share([int(reviewed.sum()) for *_, reviewed in taught], MOST_LEARNED_CLIPS)
     sample = Sample.joined([Sample.of(*each, number, most) for number, each in enumerate(taught)])
-    recipe = (RecipeSettings().for_topic() if pool.topic else RecipeSettings()).resolved_recipe()
+    recipe = RecipeSettings().resolved_recipe()
     return _Learned(labels, expit(Correction.fit(sample, recipe).logits(pool.clips)), watched)
 
 

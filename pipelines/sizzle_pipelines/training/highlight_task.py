@@ -51,7 +51,7 @@ class HighlightTask:
         topic: str | None = None,
     ) -> None:
         self._lake, self._fit, self._cluster, self._clip_s = lake, fit, cluster, lake.spaces.clip_s
-        self.settings = learning.for_topic() if topic else learning
+        self.settings = learning
         self._make_prior = None if lake.record.imported else make_prior
         self._ridge: Ridge | None = None
         self.topic, self.family = topic, topic_family(topic) if topic else self.name

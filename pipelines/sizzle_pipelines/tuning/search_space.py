@@ -31,7 +31,6 @@ DEFAULTS: dict[str, dict[str, Range | list[Any]]] = {
         "penalty": Range(low=0.01, high=30, log=True),
         "sharpness": Range(low=0.2, high=3, log=True),
         "sound_weight": Range(low=0.03, high=3, log=True),
-        "position_weight": Range(low=0, high=1),
     },
     "saliency": {
         "summary_text_weight": Range(low=0, high=1),

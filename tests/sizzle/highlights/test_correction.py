@@ -31,7 +31,7 @@ def judged(kinds, answers, **fields):
 
 
 def learn(examples, **values):
-    return fit(RecipeSettings(**values).for_topic(), examples)
+    return fit(RecipeSettings(**values), examples)
 
 
 @pytest.mark.parametrize("has_prompts", [True, False])

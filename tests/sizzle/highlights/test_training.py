@@ -67,7 +67,7 @@ def test_the_ridge_baseline_finds_it_too():
 @pytest.mark.parametrize(
     "change",
     [
-        *({"penalty": 30}, {"sharpness": 3}, {"sound_weight": 2}, {"position_weight": 2}, {"architecture": "audio"}),
+        *({"penalty": 30}, {"sharpness": 3}, {"sound_weight": 2}, {"architecture": "audio"}),
         *({"w_p": 8}, {"c": 0.5}, {"alpha": (0.7, 0.1, 0.1, 0.1)}, {"network_share": 0.6}, {"sentinel": False}),
     ],
     ids=str,
