@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
@@ -16,11 +16,12 @@ from sizzle.lake.local import DRAFTS
 from sizzle.lake.location import canonical_uri, open_store
 from sizzle.lake.schemas import TABLES, Row
 from sizzle.lake.storage import PATIENCE_S
-from sizzle.render.captions.cues import srt_text
+from sizzle.render.captions.cues import Caption, srt_text
 from sizzle.render.captions.fonts import FontError
+from sizzle.render.side_by_side import side_by_side
 from sizzle.render.sources import SourceError, Sources
 from sizzle.render.styling import Style
-from sizzle.temporary import temporary_file
+from sizzle.temporary import temporary_file, temporary_folder
 
 log = logging.getLogger(__name__)
 RENDERED = ("clips", "reel")
@@ -127,10 +128,13 @@ class _Exporter:
             by_video.setdefault(moment.video["video_id"], []).append(moment)
         if self._kind == "csv":
             return self._write_csv([m for own in by_video.values() for m in sorted(own, key=lambda m: m.row["rank"])])
-        for own in by_video.values():
-            video = own[0].video
-            stem = "-".join(filter(None, [stem_of(video), plain_name(label or "")[:40]]))
-            with self._blaming(video):
+        ending = plain_name(label or "")[:40]
+        by_stem = {"-".join(filter(None, [stem_of(own[0].video), ending])): own for own in by_video.values()}
+        if self._kind == "reel":
+            self._write_mp4s(by_stem)
+            return
+        for stem, own in by_stem.items():
+            with self._blaming(video := own[0].video):
                 self._write_one(stem, f"{PurePosixPath(video['name']).name} {label or 'highlights'}", own)
 
     def _write_csv(self, moments: Sequence[Moment]) -> None:
@@ -138,17 +142,14 @@ class _Exporter:
         self.done.count(moments)
 
     def _write_clips(self, moments: Sequence[Moment]) -> None:
-        rows = []
-        for moment in moments:
-            with self._blaming(moment.video):
-                stem = f"{stem_of(moment.video)}-{round(moment.start_s * 1000)}-{round(moment.end_s * 1000)}"
-                rows.append(moment.row | {"file": self._write_mp4(stem, [moment])})
-                self.done.count([moment])
+        by_stem = {f"{stem_of(m.video)}-{round(m.start_s * 1000)}-{round(m.end_s * 1000)}": [m] for m in moments}
+        rows = [by_stem[stem][0].row | {"file": name} for stem, name in self._write_mp4s(by_stem).items()]
         self._write("clips.csv", lists.csv_bytes(rows, lists.CLIP_COLUMNS))
 
     def _write_one(self, stem: str, title: str, moments: Sequence[Moment]) -> None:
         if self._kind == "reel":
-            self._write_mp4(stem, moments)
+            with temporary_file() as draft:
+                self._keep_mp4(stem, draft, self._cutter.write(draft, moments))
         elif self._kind == "chapters":
             self._write(f"{stem}.vtt", lists.chapters_text([each.row for each in moments]).encode())
         else:
@@ -156,12 +157,21 @@ class _Exporter:
             self._write(f"{stem}.{self._kind}", text_of(title, moments).encode())
         self.done.count(moments)
 
-    def _write_mp4(self, stem: str, moments: Sequence[Moment]) -> str:
+    def _write_mp4s(self, by_stem: Mapping[str, Sequence[Moment]]) -> dict[str, str]:
+        """Each is of one video. Returns the names of the files that were written, by stem."""
+        names = {}
+        with temporary_folder() as drafts:
+            for stem, captions in side_by_side(lambda stem: self._cutter.write(drafts / stem, by_stem[stem]), by_stem):
+                with self._blaming(by_stem[stem][0].video):
+                    names[stem] = self._keep_mp4(stem, drafts / stem, captions.result())
+                    self.done.count(by_stem[stem])
+                (drafts / stem).unlink(missing_ok=True)
+        return names
+
+    def _keep_mp4(self, stem: str, draft: Path, captions: Sequence[Caption]) -> str:
         """Returns the file's name."""
         stem += f"-{self._style.aspect.replace(':', 'x')}" if self._style.aspect else ""
-        with temporary_file() as draft:
-            captions = self._cutter.write(draft, moments)
-            self._write(name := f"{stem}.mp4", draft)
+        self._write(name := f"{stem}.mp4", draft)
         if captions:
             self._write(f"{stem}.srt", srt_text(captions).encode())
         log.info("Wrote %s.", name)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import av
 from PIL import Image
 
 from sizzle.cache import digest
@@ -16,14 +17,15 @@ from sizzle.lake.lake import Lake
 from sizzle.lake.layout import summary_path_of
 from sizzle.lake.schemas import Row
 from sizzle.lake.video_rows import VideoRows
-from sizzle.render.footage import Footage, open_footage
-from sizzle.render.reel import PREVIEW, Shape, open_reel
+from sizzle.render.footage import Footage, Size
+from sizzle.render.reel import MIN_RATE, PREVIEW, Shape, open_reel
 from sizzle.render.sources import SourceError, Sources
 from sizzle.report.phrases import Phrase
 from sizzle.temporary import temporary_folder
 
 MEDIA = "report/media"
 THUMBNAIL_BOX = (640, 640)
+THUMBNAIL_SHARES = (0.25, 0.5, 0.75)
 POSTER_AT_S = 10.0  # For a video with no highlight: past its titles, and quick to reach in a file with no index.
 Span = tuple[float, float]  # A start and an end, in seconds.
 
@@ -109,16 +111,16 @@ class Previewer:
                 return
             with self._sources.footage(video) as footage, temporary_folder() as scratch:
                 if poster and not highlights:
-                    keep(poster, still(footage, [min(video["duration_s"] / 2, POSTER_AT_S)]))
+                    keep(poster, still(footage, min(video["duration_s"] / 2, POSTER_AT_S)))
                 for (start_s, end_s), clip in sorted(clips.items()):
                     thumbnail = thumbnails.get((start_s, end_s))
                     if clip not in lacking and not (thumbnail and thumbnail in lacking):
                         continue
-                    write_preview(draft := Path(scratch, "clip.mp4"), footage, start_s, end_s)
+                    draft = Path(scratch, "clip.mp4")
+                    jpeg = write_preview(draft, footage, start_s, end_s, THUMBNAIL_SHARES if thumbnail else ())
                     keep(clip, draft)
-                    if thumbnail:  # From the clip, which is far cheaper to decode than the source.
-                        with draft.open("rb") as file, open_footage(file) as small:
-                            keep(thumbnail, still(small, [share * (end_s - start_s) for share in (0.25, 0.5, 0.75)]))
+                    if thumbnail:
+                        keep(thumbnail, jpeg)
         finally:
             previews.clips = {span: path for span, path in clips.items() if path not in lacking}
             previews.thumbnails = {span: path for span, path in thumbnails.items() if path not in lacking}
@@ -131,18 +133,34 @@ class Previewer:
         return f"{MEDIA}/{video['video_id']}/{digest(video['content_id'], video['source_version'], shown)}"
 
 
-def write_preview(path: Path, footage: Footage, start_s: float, end_s: float) -> None:
-    """A small MP4 that any browser plays."""
+def write_preview(
+    path: Path, footage: Footage, start_s: float, end_s: float, thumbnail_shares: Sequence[float] = ()
+) -> bytes | None:
+    """A small MP4 that any browser plays.
+
+    Returns the largest JPEG at those shares of its length, since a fade, blur or blank frame packs small.
+    """
+    due_s, stills = [start_s + share * (end_s - start_s) for share in thumbnail_shares], []
+
+    def screen(time_s: float, size: Size) -> av.VideoFrame:
+        if due_s and (time_s >= due_s[0] or time_s + 1 / MIN_RATE >= end_s):
+            stills.append(_jpeg(footage, time_s))
+            del due_s[0]
+        return footage.screen(time_s, size)
+
     with open_reel(path, Shape.of(footage, PREVIEW), PREVIEW) as reel:
-        reel.add(footage, start_s, end_s)
+        reel.add(footage, start_s, end_s, screen)
+    return max(filter(None, stills), key=len, default=None)
 
 
-def still(footage: Footage, times_s: Sequence[float]) -> bytes | None:
-    """The picture at one of these times as a JPEG: the largest, since a fade, blur or blank frame packs small."""
-    footage.enter(times_s[0])
-    stills = []
-    for time_s in times_s:
-        if (pixels := footage.picture(time_s, THUMBNAIL_BOX)) is not None:
-            Image.fromarray(pixels).save(jpeg := io.BytesIO(), "JPEG", quality=80)
-            stills.append(jpeg.getvalue())
-    return max(stills, key=len, default=None)
+def still(footage: Footage, time_s: float) -> bytes | None:
+    """The picture at this time, as a JPEG."""
+    footage.enter(time_s)
+    return _jpeg(footage, time_s)
+
+
+def _jpeg(footage: Footage, time_s: float) -> bytes | None:
+    if (pixels := footage.picture(time_s, THUMBNAIL_BOX)) is None:
+        return None
+    Image.fromarray(pixels).save(jpeg := io.BytesIO(), "JPEG", quality=80)
+    return jpeg.getvalue()

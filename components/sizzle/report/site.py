@@ -2,11 +2,9 @@
 
 import json
 import logging
-import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -17,6 +15,7 @@ from sizzle.lake.layout import REPORT
 from sizzle.lake.schemas import Row
 from sizzle.lake.storage import PATIENCE_S
 from sizzle.lake.video_rows import VideoRows, batches_of_rows, listed_videos
+from sizzle.render.side_by_side import side_by_side
 from sizzle.render.sources import Sources
 from sizzle.report.best import best_pages, best_path, highlights_by_topic
 from sizzle.report.pages import Card, card_of, index_page, page_path, tile_of, video_page
@@ -31,7 +30,6 @@ log = logging.getLogger(__name__)
 INDEX = f"{REPORT}/index.html"
 MANIFEST = f"{REPORT}/manifest.json"
 _TITLE_END = " · Sizzle</title>".encode()
-MAX_THREADS = 8
 LOG_EVERY_S = 30.0
 
 
@@ -115,15 +113,13 @@ class Site:
         return not (page.awaits_source and self._sources.is_available(video))
 
     def _write_pages(self, videos: Sequence[Row]) -> Iterator[tuple[str, _Page]]:
-        done, logged_at = 0, time.monotonic()
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-            for batch in batches_of_rows(self._lake, videos):
-                for page in pool.map(self._write_page, batch):
-                    yield page.card["id"], page
-                    done += 1
-                    if time.monotonic() - logged_at > LOG_EVERY_S:
-                        logged_at = time.monotonic()
-                        log.info("%d of %d pages written.", done, len(videos))
+        logged_at = time.monotonic()
+        all_rows = (rows for batch in batches_of_rows(self._lake, videos) for rows in batch)
+        for done, (rows, page) in enumerate(side_by_side(self._write_page, all_rows), 1):
+            yield rows.video["video_id"], page.result()
+            if time.monotonic() - logged_at > LOG_EVERY_S:
+                logged_at = time.monotonic()
+                log.info("%d of %d pages written.", done, len(videos))
 
     def _write_page(self, rows: VideoRows) -> _Page:
         of_topics = self._of_topics.get(rows.video["video_id"], []) if rows.is_whole else []

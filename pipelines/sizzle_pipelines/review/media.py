@@ -41,7 +41,7 @@ def preview(desk: TheDesk, key: str, start: Seconds, end: Seconds) -> Response:
 def thumbnail(desk: TheDesk, key: str, time: Seconds) -> Response:
     video = desk.video(key)
     with _still_slots, _footage(desk, video) as footage:
-        if jpeg := still(footage, [min(time, video["duration_s"])]):
+        if jpeg := still(footage, min(time, video["duration_s"])):
             return Response(jpeg, media_type="image/jpeg", headers=_KEPT)
     raise HTTPException(404, "The video has no picture there.")
 

@@ -94,7 +94,7 @@ def test_one_reel_has_the_best_of_all_videos_at_the_length_asked_for(videos, tmp
     assert played.loud_s == pytest.approx(np.array([[0.5, 1.5]]), abs=0.03)
     last = played.pictures[-1]
     assert last.shape == (54, 96, 3) and last[:, :28].max() < 16 and last[:, -28:].max() < 16
-    assert last[4, 37] == pytest.approx((220, 20, 20), abs=25)
+    assert last[4, 37].tolist() == pytest.approx((220, 20, 20), abs=25)
 
 
 def test_a_files_own_timecode_reaches_its_edl(videos, tmp_path):

@@ -156,7 +156,7 @@ def test_a_store_that_is_away_is_waited_for_once(lake, monkeypatch):
         raise OutageError("The store did not answer.")
 
     monkeypatch.setattr(sources, "open_source", away)
-    monkeypatch.setattr("sizzle.report.site.MAX_THREADS", 1)
+    monkeypatch.setattr("sizzle.render.side_by_side.MAX_THREADS", 1)
 
     assert len(Site(lake).update().without_previews) == 2 and len(asked) == 1
 
