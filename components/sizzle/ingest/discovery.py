@@ -65,6 +65,7 @@ class ToRead:
     legacy_ids: Mapping[str, str] = field(default_factory=dict)  # See `LegacyContent.ids_by_hash`.
     same_size_videos: Mapping[str, str] = field(default_factory=dict)  # Their `content_id`, by `video_id`.
     has_row: bool = False
+    redo: str = ""  # A token of `sizzle.lake.redoing`, if no stored feature may be used.
 
     @property
     def video_id(self) -> str:

@@ -34,6 +34,7 @@ class Probed:
     span_starts: list[int]  # The windows at which a span may start.
     missing: tuple[Kind, ...] = ()  # The features that the lake lacks,
     staged: DoneWindows = NO_WINDOWS  # and how far an earlier attempt at them came.
+    redo: str = ""  # As in `ToRead`. What was staged before it does not count.
 
     @property
     def video_id(self) -> str:
@@ -49,7 +50,8 @@ class Probed:
         return Stamp(self.content_id, self.file.entry.version, inputs)
 
     def staging(self, features: FeatureStore) -> Staging:
-        made_from = (self.content_id, self.file.entry.version, self.media.audio_streams, features.spaces.clip_s)
+        made_from: tuple = (self.content_id, self.file.entry.version, self.media.audio_streams, features.spaces.clip_s)
+        made_from += (self.redo,) if self.redo else ()
         wanted = [(features.spaces.of(kind), self.stamp(kind).inputs) for kind in self.missing]
         return Staging(features.store, self.video_id, digest(made_from, wanted, STAGED_FORMAT), digest(made_from))
 
@@ -93,12 +95,13 @@ def compared_with_lake(features: FeatureStore, task: ToRead, video: Probed) -> P
         )
         video = replace(video, content_id=content_id or video.content_id)
     owners = [video.video_id, *(each for each, its in task.same_size_videos.items() if its == video.content_id)]
+    owners = [] if task.redo else owners
     missing = [
         kind
         for kind in video.kinds
         if features.spaces.of(kind) and not any(_reuse(features, kind, each, video) for each in owners)
     ]
-    video = replace(video, missing=tuple(missing))
+    video = replace(video, missing=tuple(missing), redo=task.redo)
     return replace(video, staged=video.staging(features).done()) if missing else video
 
 

@@ -13,6 +13,8 @@ import av
 from PIL import Image
 
 from sizzle.cache import digest
+from sizzle.lake import redoing
+from sizzle.lake.ids import is_legacy_id
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import summary_path_of
 from sizzle.lake.schemas import Row
@@ -130,7 +132,10 @@ class Previewer:
         return {span: f"{self._stem(video, *span, self._sources.audio_tracks)}.{suffix}" for span in spans}
 
     def _stem(self, video: Row, *shown: object) -> str:
-        return f"{MEDIA}/{video['video_id']}/{digest(video['content_id'], video['source_version'], shown)}"
+        version = video["source_version"] if is_legacy_id(video["content_id"]) else ""  # Such an id can miss an edit.
+        if redoing.hash_of(video) != redoing.OWED:
+            version += redoing.token_of(video)
+        return f"{MEDIA}/{video['video_id']}/{digest(video['content_id'], version, shown)}"
 
 
 def write_preview(

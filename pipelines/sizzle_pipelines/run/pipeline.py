@@ -80,6 +80,7 @@ def process_and_publish(lake: Lake, publisher: Publisher, plan: Plan, record: Ru
             stages = workers.stages_for(lake.store, plan.versions, publisher.run_id, decodes=decodes, scores=scores)
     # Settings are remembered only now that their weights are known to be there.
     remember_settings(lake, settings, plan.versions.spaces)
+    batches.note_redos()
     for _, setback in plan.to_defer:
         batches.add(setback)
     if videos:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from sizzle.ingest.discovery import Listing, SourceFile, ToRead
 from sizzle.ingest.legacy_content import LegacyContent
+from sizzle.lake import redoing
 from sizzle.lake.ids import is_legacy_id
 from sizzle.lake.kinds import Spaces
 from sizzle.lake.lake import Lake
@@ -76,6 +77,7 @@ def plan_reading(plan: Plan, listing: Listing, legacy: LegacyContent, damaged: C
     `damaged` names the videos whose features are not whole.
     """
     settings, known, current = plan.versions.settings.sources, plan.known.brief, set[str]()
+    redo = redoing.new_token() if settings.redo else ""
     by_size, by_version = defaultdict(list), defaultdict(list)
     for row in known.values():
         if row["status"] != "deleted" and row["video_id"] not in listing.files and listing.missed(row["uri"]):
@@ -97,12 +99,14 @@ def plan_reading(plan: Plan, listing: Listing, legacy: LegacyContent, damaged: C
             # Where many files share a size, as uncompressed ones do, those that also share the version come first.
             alike = [*twins[:MAX_SAME_SIZE_VIDEOS], *by_size.get(file.entry.size_bytes, [])[:MAX_SAME_SIZE_VIDEOS]]
             content_id = previous["content_id"] if previous and is_known else None
+            owed = (redoing.owed_token(row) for row in [previous, *alike] if row)  # It may have been renamed since.
             task = ToRead(
                 file,
                 content_id or _legacy_id_by_etag(file, twins, legacy),
                 legacy.ids_by_hash(file.entry.size_bytes),
                 {row["video_id"]: row["content_id"] for row in alike if row is not previous},
                 has_row=bool(previous and previous["source_version"]),
+                redo=next(filter(None, owed), redo),
             )
             if why := _reason_to_wait(file, settings):
                 plan.to_defer.append((task, Setback(file.video_id, "deferred", why)))
@@ -172,11 +176,11 @@ def _is_too_old(file: SourceFile, previous: Row | None, settings: SourceSettings
 
 
 def _is_current(file: SourceFile, video: Row, versions: Versions) -> bool:
-    if video["retry"]:
+    if video["retry"] or versions.settings.sources.redo:
         return False
     if video["status"] == "failed":
         return not versions.settings.sources.retry_failed
-    return video["status"] in USABLE_STATUSES and video["features_version"] == versions.features(file.sidecar)
+    return video["status"] in USABLE_STATUSES and redoing.hash_of(video) == versions.features(file.sidecar)
 
 
 def _legacy_id_by_etag(file: SourceFile, twins: list[Row], legacy: LegacyContent) -> str | None:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from sizzle.errors import OutageError
 from sizzle.ingest.vitals import FEATURE_VITALS
 from sizzle.labels.store import labelled_content_ids
+from sizzle.lake import redoing
 from sizzle.lake.cleaning import clear_staging
 from sizzle.lake.features import FeatureStore
 from sizzle.lake.kinds import KINDS
@@ -19,7 +20,7 @@ from sizzle.lake.lake import Lake
 from sizzle.lake.layout import FEATURES, reel_path
 from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import TABLES, TOPIC_TABLES, VIDEOS, Row
-from sizzle_pipelines.run.plan import Plan
+from sizzle_pipelines.run.plan import KnownVideos, Plan
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.state import (
     Cost,
@@ -32,6 +33,7 @@ from sizzle_pipelines.run.state import (
     row_after_removal,
     row_after_setback,
     row_after_success,
+    row_before_redo,
 )
 
 if TYPE_CHECKING:
@@ -51,6 +53,13 @@ class Batches:
         self._settled: set[str] = set()  # Videos that are done with until their file changes, or were renamed.
         self._waiting: list[Outcome] = []
         self._waiting_rows, self._published_at = 0, time.monotonic()
+
+    def note_redos(self) -> None:
+        """Before any feature is replaced, so that the next run finishes what this one does not."""
+        known = ((self._plan.known.whole(task.video_id), task.redo) for task in self._tasks.values() if task.redo)
+        if rows := [owed for row, token in known if row and (owed := row_before_redo(row, token)) != row]:
+            self._publisher.publish(_tables(rows, []))
+            self._plan.known = KnownVideos(self._lake.read("videos"))
 
     def take(self, events: Iterable[Event]) -> None:
         """Publish now and then as the outcomes come, and at their end."""
@@ -190,7 +199,8 @@ class Batches:
             return row_after_setback(history, outcome, *self._now)
         row = outcome.row | {"scoring_version": versions.scoring if outcome.moments else None}
         if history.file:
-            row["features_version"] = versions.features(history.file.sidecar)
+            token = self._tasks[outcome.video_id].redo or (history.previous and redoing.token_of(history.previous))
+            row["features_version"] = redoing.with_token(versions.features(history.file.sidecar), token or "")
         return row_after_success(history, row, *self._now)
 
     def _commit(self, rows: list[Row], finished: list[Finished], settled: list[str]) -> None:
@@ -202,12 +212,14 @@ class Batches:
             self._publisher.publish(_tables(changed, finished))
 
     def _remove_unwanted_files(self, rows: list[Row]) -> None:
-        """The features of videos that have failed for good or gone, and those of a changed file's earlier content."""
+        """The features of videos that have failed for good or gone, and a changed or redone file's earlier ones."""
         known, store = self._plan.known.brief, self._lake.store
         dropped = [row["video_id"] for row in rows if not row["visual_space"] and not row["retry"]]
         changed = [
             row["video_id"] for row in rows if row["content_id"] != known.get(row["video_id"], row)["content_id"]
         ]
+        redone = [row for row in rows if (task := self._tasks.get(row["video_id"])) and task.redo and not row["retry"]]
+        changed += [row["video_id"] for row in redone]
         for kind in KINDS if dropped or changed else ():
             for space in list(store.folders(f"{FEATURES}/{kind}")):
                 unwanted = dropped if space == self._plan.versions.spaces.of(kind) else dropped + changed

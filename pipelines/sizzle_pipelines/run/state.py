@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sizzle.ingest.discovery import SourceFile
 from sizzle.ingest.rows import file_row
+from sizzle.lake import redoing
 from sizzle.lake.schemas import USABLE_STATUSES, VIDEOS, Row
 
 if TYPE_CHECKING:
@@ -127,6 +128,13 @@ def row_after_setback(history: History, setback: Setback, run_id: str, now: date
     if previous and history.is_unchanged and previous | state == previous:
         return previous
     return file_row(history.file) | history.dated(run_id, now) | state
+
+
+def row_before_redo(previous: Row, token: str) -> Row:
+    """It makes any later run decode the video. One that failed has no features, so it is simply tried again."""
+    if previous["status"] in USABLE_STATUSES:
+        return previous | {"features_version": redoing.with_token(redoing.OWED, token)}
+    return previous | {"retry": previous["status"] != "deleted" or previous["retry"]}
 
 
 def row_after_removal(previous: Row, why: str, run_id: str, now: datetime, *, keeps_features: bool = False) -> Row:

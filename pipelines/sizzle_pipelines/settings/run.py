@@ -38,6 +38,7 @@ class SourceSettings(Options):
     since: datetime | None = Field(None, description="Take only files modified since this UTC date, or within 7d, say.")
     min_age: Seconds = Field(0, description="Defer files modified more recently than this, such as 10m.")
     retry_failed: bool = Field(False, description="Try failed videos again, and mend the lake.")
+    redo: bool = Field(False, description="Decode the videos again, and replace their features and words.")
     prune: bool = Field(False, description="Remove the rows of videos whose files are gone.")
     dry_run: bool = Field(False, description="Print what would be done, and change nothing.")
 
