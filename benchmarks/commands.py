@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import SIZZLE, WHISPER, measure, prepare
-from benchmarks.media_sets import fresh_folder, media_set, real_videos
+from benchmarks.media_sets import excerpt, fresh_folder, media_set, real_videos
 from benchmarks.parts import run_parts
 
 ANALYSE = (
@@ -31,11 +31,16 @@ def time_commands(*, large: bool) -> None:
     folder = fresh_folder("commands")
     videos, labels = write_inputs(folder, large=large)
     lake = ("--lake", folder / "lake")
+    clips = "export", "--format", "clips", "--aspect", "9:16", "--captions"
     commands = {
         "--help": ("--help",),
         "run": ("run", videos, *lake, *WHISPER),
         "run, nothing new": ("run", videos, *lake),
         "status": ("status", *lake),
+        "search": ("search", "a rabbit in a meadow", *lake),
+        "topics add": ("topics", "add", "rabbits", "--prompt", "a rabbit", *lake),
+        "score, new topic": ("score", *lake),
+        "labels suggest": ("labels", "suggest", "--topic", "rabbits", *lake),
         "labels add": ("labels", "add", labels, *lake),
         "train": ("train", *lake),
         "train --task saliency": ("train", "--task", "saliency", *lake),
@@ -47,7 +52,9 @@ def time_commands(*, large: bool) -> None:
         "report": ("report", *lake),
         "report, nothing new": ("report", *lake),
         "export reel": ("export", "--format", "reel", *lake, "--out", folder / "exports"),
+        "export clips": (*clips, *lake, "--out", folder / "exports"),
         "export otio": ("export", "--format", "otio", *lake, "--out", folder / "exports"),
+        "forget": ("forget", "000.mp4", *lake),
         "clean": ("clean", *lake),
     }
     for name, arguments in commands.items():
@@ -57,6 +64,13 @@ def time_commands(*, large: bool) -> None:
     print(f"api.analyse: {measure(sys.executable, '-c', ANALYSE, video, folder / 'summary.mp3')}")
 
 
+def time_one_file() -> None:
+    prepare(*WHISPER)
+    for name, file in {"no speech": excerpt("1080p", 0), "narrated": excerpt("1080p", 3)}.items():
+        runs = [measure(*SIZZLE, "run", file, "--lake", fresh_folder("one-file"), *WHISPER) for _ in range(3)]
+        print(f"30 s of 1080p, {name}, median of three: {sorted(runs, key=lambda run: run.wall_s)[1]}", flush=True)
+
+
 def main(arguments: list[str]) -> None:
     parts = {"small": partial(time_commands, large=False), "large": partial(time_commands, large=True)}
-    run_parts("commands", parts, arguments)
+    run_parts("commands", {"one-file": time_one_file, **parts}, arguments)

@@ -87,6 +87,7 @@ function keepUnsaved(error) {
   if (error.status === 400 || error.status === 404) unsaved.shift();
   byId("unsaved").hidden = false;
   byId("unsaved").firstChild.textContent = `Not saved. ${error.message}`;
+  byId("unsaved").scrollIntoView({ block: "nearest" }); // On a phone it may lie below the screen.
   showPast();
 }
 
