@@ -39,7 +39,10 @@ def tune(lake: Lake, settings: Settings) -> Tuned:
     space = SearchSpace.of(task, sweep.search)
     splits = checked_splits(lake, task, settings.fit.category)
     if not task.score_random(splits.validation):
-        raise UsageError("Tuning needs a validation video with both labelled and unlabelled moments. Label more.")
+        raise UsageError(
+            "Tuning needs a validation video with both labelled and unlabelled moments. Label some videos whole. "
+            "With judgements alone, use `sizzle train`, which chooses its main settings by cross-validation."
+        )
     described = describe_data(lake, task, settings.fit.category, splits)
     described["search"] = {key: str(domain) for key, domain in space.domains.items()}
     shared = {key: value for key, value in task.parameters.items() if key != "workers"}
