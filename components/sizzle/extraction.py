@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +14,7 @@ from sizzle.encoders.encoder import Prepared
 from sizzle.lake.features import vectors
 from sizzle.lake.kinds import KINDS, Kind
 from sizzle.makers import MAKERS, Method
+from sizzle.media.hardware.spans import Hardware
 from sizzle.media.probe import Media
 from sizzle.media.windows import Span, Window, decode_windows
 from sizzle.text.cues import Cue
@@ -53,21 +55,28 @@ class Decoder:
         kinds: Collection[Kind],
         cues: Sequence[Cue],
         on_read: Callable[[], object] = lambda: None,
+        hardware: Hardware | None = None,
     ) -> Iterator[tuple[Window, Decoded]]:
-        """Only what `kinds` need is decoded."""
+        """Only what `kinds` need is decoded. `hardware` is not used for exact decoding, nor for keyframes alone."""
         encoders = {kind: encoder_named(name) for kind, name in self._method.encoders.items() if kind in kinds}
         sample = encoders["visual"].sampling if "visual" in encoders else None
-        for window in decode_windows(
+        sampling = sample(self._grid.clip_s) if sample else None
+        decode = partial(
+            decode_windows,
             file,
             media,
             self._grid,
-            span,
-            sampling=sample(self._grid.clip_s) if sample else None,
+            sampling=sampling,
             with_sound=any(KINDS[kind].uses_sound for kind in kinds),
             with_shots="shots" in kinds,
             effort=self._method.effort,
             on_read=on_read,
-        ):
+        )
+        if hardware and sampling and self._method.effort == "fast":
+            windows = hardware.windows(decode, span, media, sampling)
+        else:
+            windows = decode(span)
+        for window in windows:
             tables = {kind: measure(window, cues) for kind, measure in self._measures.items() if kind in kinds}
             features = WindowFeatures(window.index, window.end_s, window.is_last, window.damage, tables)
             yield window, Decoded(features, {kind: encoder.prepare(window) for kind, encoder in encoders.items()})

@@ -28,12 +28,14 @@ Measure = Callable[["Window", Sequence[Cue]], pa.Table]
 
 @dataclass(frozen=True)
 class Method:
-    """The settings by which features are made, and the device of the encoders. It can be sent to workers."""
+    """The settings by which features are made, and the devices of the networks. It can be sent to workers."""
 
     features: FeatureSettings
     speed: SpeedSettings
     speech: SpeechSettings
     device: str = "cpu"
+    has_bfloat16: bool = False  # Of that device, if it is a GPU.
+    speech_device: str = "cpu"
 
     @property
     def spaces(self) -> Spaces:
@@ -46,7 +48,7 @@ class Method:
 
     @property
     def runtime(self) -> Runtime:
-        return Runtime(self.device, self.speed.exact)
+        return Runtime(self.device, self.speed.exact, self.has_bfloat16)
 
     @property
     def effort(self) -> "Effort":
@@ -95,6 +97,11 @@ def _perceptual_frames(window: "Window", _: Sequence[Cue]) -> pa.Table:
 def _word_finder(method: Method, folder: Path | None, threads: int) -> Measure:
     assert folder
     finder = words.WordFinder(folder, method.speech, threads)
+    if method.speech.speech and method.speech_device != "cpu":
+        from sizzle.text.on_gpu import CheckedWordFinder
+
+        checked = CheckedWordFinder(words.WordFinder(folder, method.speech, threads, method.speech_device), finder)
+        return lambda window, cues: checked.find(window.sound, window.start_s, window.end_s, cues)
     return lambda window, cues: finder.find(window.sound, window.start_s, window.end_s, cues)
 
 

@@ -11,9 +11,10 @@ import torch
 from tests.lakes import videos
 from tests.media import write_scene
 
+from sizzle.gpu import Gpu
 from sizzle.lake.lake import Lake
 from sizzle_pipelines import api
-from sizzle_pipelines.cluster import resources
+from sizzle_pipelines.cluster import gpus
 from sizzle_pipelines.cluster.session import ray_session
 from sizzle_pipelines.settings.run import ClusterSettings
 
@@ -30,12 +31,20 @@ def pretend_gpu(monkeypatch, tmp_path):
         yield
 
 
+def processor_passes_for_gpu(monkeypatch):
+    def try_card():
+        gpu = Gpu("processor", has_bfloat16=True, free_bytes=10**10, device="cpu:0")
+        return gpus.Card(gpu, ray.get_runtime_context().get_node_id(), os.environ["CUDA_VISIBLE_DEVICES"], False)
+
+    monkeypatch.setattr(gpus, "_try_card", try_card)
+
+
 def test_the_encoder_takes_clips_of_several_videos_in_one_batch(pretend_gpu, tmp_path, monkeypatch):
     for red in (60, 120, 180):
         picture = np.full((96, 160, 3), (red, 0, 0), np.uint8)
         write_scene(tmp_path / f"in/{red}.mp4", 6, rate=1, audio=None, draw=lambda *_, picture=picture: picture)
     (tmp_path / "in/bad.mp4").write_text("<html>")
-    monkeypatch.setattr(resources, "encoding_device", lambda: "cpu:0")
+    processor_passes_for_gpu(monkeypatch)
     settings = {"visual_encoder": "tests.own_encoders:COLOUR", "audio_encoder": "whisper", "speech": False}
     record = api.run(tmp_path / "in", lake=tmp_path / "lake", **settings)
     assert (record.processed, record.failed) == (3, 1)
@@ -52,7 +61,7 @@ def test_encoding_apart_gives_the_features_of_encoding_in_place(pretend_gpu, tmp
     for name in ("in place", "apart"):  # At first it is found that torch cannot use the GPU.
         api.extract(path, lake=tmp_path / name, audio_encoder="whisper", speech=False)
         features[name] = Lake(tmp_path / name).features.read(video := videos(tmp_path / name)["a.mp4"])
-        monkeypatch.setattr(resources, "encoding_device", lambda: "cpu:0")
+        processor_passes_for_gpu(monkeypatch)
     assert "bfloat16" in Lake(tmp_path / "apart").features.table("visual", video["video_id"])[1].method
     for kind in ("visual_embeddings", "audio_embeddings"):
         one, other = (getattr(each, kind) for each in features.values())

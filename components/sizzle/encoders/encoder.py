@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Prepared = dict[str, NDArray]  # What an encoder keeps of a window: plain arrays that can be sent to another process.
 Columns = dict[str, NDArray]  # `embedding` and any others, each (clips, size).
+Map = Callable[..., Iterable[list[NDArray]]]  # `map`, or that of a pool of threads.
 
 
 class Network(Protocol):
@@ -46,7 +47,10 @@ class Encoder:
     forward: Callable[[Network, NDArray], list[NDArray]] = lambda network, batch: network(batch)
     pool: Callable[[list[NDArray], Prepared], Columns]  # Takes the network's outputs, each with a row for each item.
     cpu_batch: int = 1  # The most items in one call of the network. They are all of one window.
-    gpu_batch: int = 32  # These may be of several videos.
+    gpu_batch: int = 32  # These may be of several videos. On a GPU, threads call `forward` with a few batches at once.
+    tensor_prefixes: tuple[
+        str, ...
+    ] = ()  # If `load` reads only these of a safetensors file, a GPU's node gets no more.
     sampling: Callable[[float], Sampling] | None = None  # Of a visual encoder, by the length of a clip.
     load_int8: Callable[[Path], "nn.Module"] | None = None  # Only where it has been measured with the real weights.
     int8_calibration: Callable[[], NDArray] | None = None  # Inputs that set the ranges of eight-bit convolutions.
@@ -65,26 +69,29 @@ class Encoder:
     def space(self, clip_s: float) -> str:
         return f"{self.name}-{clip_s:g}s-{digest(self.weights.fingerprint(), self.version, length=8)}"
 
-    def encode(self, network: Network, prepared: Sequence[Prepared], batch_size: int) -> list[Columns]:
+    def encode(
+        self, network: Network, prepared: Sequence[Prepared], batch_size: int, map_batches: Map = map
+    ) -> list[Columns]:
         """Forward the items of all windows in shared batches, and pool each window's own outputs."""
         items = [list(self.items(window)) for window in prepared]
-        outputs = iter(self._outputs(network, [item for own in items for item in own], batch_size))
+        outputs = iter(self._outputs(network, [item for own in items for item in own], batch_size, map_batches))
         return [
             self.pool([np.stack(output) for output in zip(*islice(outputs, len(own)), strict=True)], window)
             for own, window in zip(items, prepared, strict=True)
         ]
 
-    def _outputs(self, network: Network, items: list[NDArray], batch_size: int) -> list[tuple[NDArray, ...]]:
+    def _outputs(
+        self, network: Network, items: list[NDArray], batch_size: int, map_batches: Map
+    ) -> list[tuple[NDArray, ...]]:
         """Each item's outputs. Only items of one shape share a batch, since padding would change their features."""
         by_shape = defaultdict(list)
         for index, item in enumerate(items):
             by_shape[item.shape].append(index)
+        batches = [same[at : at + batch_size] for same in by_shape.values() for at in range(0, len(same), batch_size)]
+        results = map_batches(lambda batch: self.forward(network, np.stack([items[each] for each in batch])), batches)
         outputs: dict[int, tuple[NDArray, ...]] = {}
-        for indices in by_shape.values():
-            for first in range(0, len(indices), batch_size):
-                batch = indices[first : first + batch_size]
-                found = self.forward(network, np.stack([items[index] for index in batch]))
-                outputs.update(zip(batch, zip(*found, strict=True), strict=True))
+        for batch, found in zip(batches, results, strict=True):
+            outputs.update(zip(batch, zip(*found, strict=True), strict=True))
         return [outputs[index] for index in range(len(items))]
 
 

@@ -1,7 +1,6 @@
 """Running an encoder's network: in ONNX Runtime on a CPU, which needs no torch, and in torch on a GPU."""
 
 import logging
-import shutil
 import tempfile
 import traceback
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from sizzle.cache import cached_folder, digest
 from sizzle.encoders.catalog import BUILT_IN
 from sizzle.encoders.encoder import Encoder, Network
 from sizzle.encoders.graphs import export_graph, onnx_network
+from sizzle.encoders.torch_runtime import copy_weights, torch_network
 from sizzle.errors import SizzleError, UsageError
 
 log = logging.getLogger(__name__)
@@ -24,27 +24,29 @@ GRAPH_VERSION = 3  # Raise it when a network's code changes, so that cached grap
 class Runtime:
     device: str = "cpu"
     exact: bool = False
+    has_bfloat16: bool = False  # Of a GPU.
 
     def precision(self, encoder: Encoder) -> str:
         if self.exact:
             return "float32"
-        return "bfloat16" if self.device != "cpu" else "int8" if encoder.load_int8 else "float32"
+        if self.device != "cpu":
+            return "bfloat16" if self.has_bfloat16 else "float32"
+        return "int8" if encoder.load_int8 else "float32"
 
     def prepare(self, encoder: Encoder) -> Path:
         """The folder that `load` takes. The first call fetches, converts and checks the network."""
         folder = self.convert(encoder)
         if (check := encoder.check) and encoder.weights.are_published():
-            cached_folder(f"{folder.name}-checked", lambda _: check(self._load_on_cpu(encoder, folder)))
+            cached_folder(f"{folder.name}-checked", lambda _: check(self.load_on_cpu(encoder, folder)))
         return folder
 
     def convert(self, encoder: Encoder) -> Path:
-        form = self.precision(encoder) if self.device == "cpu" else "torch"
+        form = self.precision(encoder) if self.device == "cpu" else "tensors"
 
         def build(folder: Path) -> None:
             weights = encoder.weights.pull()
-            if form == "torch":
-                for file in encoder.weights.files:
-                    shutil.copyfile(weights / file, folder / file)
+            if form == "tensors":
+                copy_weights(encoder, weights, folder)
             else:
                 log.info("Preparing the %s network. This is done once.", encoder.name)
                 _export(encoder, weights, folder / GRAPH, int8=form == "int8")
@@ -54,7 +56,7 @@ class Runtime:
 
             try:
                 build(folder)
-                dry_run(encoder, self._load_on_cpu(encoder, folder))
+                dry_run(encoder, self.load_on_cpu(encoder, folder))
             except SizzleError:
                 raise
             except Exception as error:
@@ -67,33 +69,14 @@ class Runtime:
         name = f"{encoder.name}-{form}-{digest(encoder.weights.fingerprint(), encoder.version, GRAPH_VERSION)}"
         return cached_folder(name, build if encoder.name in BUILT_IN else build_and_try)
 
-    def _load_on_cpu(self, encoder: Encoder, folder: Path) -> Network:
+    def load_on_cpu(self, encoder: Encoder, folder: Path) -> Network:
         """The process that prepares a network may have no GPU."""
         return self.load(encoder, folder) if self.device == "cpu" else torch_network(encoder, folder)
 
     def load(self, encoder: Encoder, folder: Path, threads: int = 1) -> Network:
         if self.device == "cpu":
             return onnx_network(folder / GRAPH, threads)
-        return torch_network(encoder, folder, self.device, bfloat16=not self.exact)
-
-
-def torch_network(encoder: Encoder, folder: Path, device: str = "cpu", *, bfloat16: bool = False) -> Network:
-    import torch
-
-    module = encoder.load(folder).eval().to(device)
-
-    def network(*inputs: NDArray) -> list[NDArray]:
-        with (
-            torch.inference_mode(),
-            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
-            torch.autocast(torch.device(device).type, torch.bfloat16, enabled=bfloat16),
-        ):
-            outputs = module(*(torch.tensor(each, device=device) for each in inputs))
-        if isinstance(outputs, torch.Tensor | dict):  # As ONNX Runtime gives them, whatever a user's module returns.
-            outputs = outputs.values() if isinstance(outputs, dict) else [outputs]
-        return [each.float().cpu().numpy() for each in outputs]
-
-    return network
+        return torch_network(encoder, folder, self.device, bfloat16=self.precision(encoder) == "bfloat16")
 
 
 def _export(encoder: Encoder, weights: Path, graph: Path, *, int8: bool) -> None:

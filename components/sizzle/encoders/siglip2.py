@@ -70,6 +70,7 @@ ENCODER = Encoder(
     prepare=_prepare,
     pool=lambda outputs, prepared: {"embedding": outputs[0][prepared["item_of_clip"]]},
     gpu_batch=256,
+    tensor_prefixes=("vision_model.",),
     load_int8=loader("siglip2:in_eight_bits", WEIGHTS),
     embed_texts=TextSide(
         weights=WEIGHTS,

@@ -46,5 +46,6 @@ ENCODER = Encoder(
     prepare=_prepare,
     pool=_pool,
     gpu_batch=16,
+    tensor_prefixes=("model.encoder.",),
     load_int8=loader("whisper:in_eight_bits", WEIGHTS),
 )

@@ -39,6 +39,12 @@ def _prepare(window: "Window") -> Prepared:
     return {"pictures": pictures, "shown": shown[is_new_clip], "item_of_clip": is_new_clip.cumsum() - 1}
 
 
+def _clips(prepared: Prepared) -> NDArray:
+    """Where no picture is shown twice, none is copied."""
+    pictures, shown = prepared["pictures"], prepared["shown"]
+    return pictures.reshape(-1, FRAMES, *pictures.shape[1:]) if len(pictures) == shown.size else pictures[shown]
+
+
 def _forward(network: Network, clips: NDArray) -> list[NDArray]:
     """`clips` is (clips, 8, 224, 224, 3). In a single clip, as on a CPU, a repeated picture is computed once."""
     if len(clips) > 1:
@@ -67,10 +73,11 @@ ENCODER = Encoder(
     example=lambda: (np.zeros((3, SIZE, SIZE, 3), np.uint8), np.arange(FRAMES) % 3),
     sampling=lambda _: Sampling(FRAMES, SIZE, SIZE),
     prepare=_prepare,
-    items=lambda prepared: prepared["pictures"][prepared["shown"]],
+    items=_clips,
     forward=_forward,
     pool=lambda outputs, prepared: {"embedding": outputs[0][prepared["item_of_clip"]]},
     gpu_batch=80,
+    tensor_prefixes=("vision_model.", "visual_projection.", "mit."),
     load_int8=loader("xclip:in_eight_bits", WEIGHTS),
     embed_texts=TextSide(
         weights=WEIGHTS,

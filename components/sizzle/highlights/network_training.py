@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sizzle.errors import SizzleError
+from sizzle.gpu import has_bfloat16
 from sizzle.highlights.batch import Batch, padded
 from sizzle.highlights.examples import Example, Widths
 from sizzle.highlights.loss import weighted_cross_entropy
@@ -72,7 +73,7 @@ class NetworkTrainer:
         reviewed = padded([np.ones(e.n_clips) if e.reviewed is None else e.reviewed for e in examples], device)
         mixed = self.recipe.train_precision == "bfloat16"
         if self.recipe.train_precision == "auto" and device.type == "cuda":
-            mixed = torch.cuda.is_bf16_supported(including_emulation=False)
+            mixed = has_bfloat16()
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             logits, _ = self.network(batch)
         return weighted_cross_entropy(logits.float(), targets, reviewed, self.recipe.w_p).sum()

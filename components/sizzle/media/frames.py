@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Literal, Protocol
 
 import av
+from av.video.stream import VideoStream
 
 from sizzle.media.container import MAX_PIXELS
 from sizzle.media.demux import Demuxer, Timed
@@ -19,6 +20,15 @@ MAX_STILL_S = 120.0  # After this long with no picture in the file, the last one
 MIN_UNFILTERED_LINES = 720  # From this size, scaling down hides the block edges that the loop filter would smooth.
 MIN_UNFILTERED_BITS = 0.06  # Bits per pixel. Below this, block edges build up, so only B-frames skip the filter.
 _NO_PRESENTATION_TIMES = ("avi", "h264", "hevc", "m4v", "mpegvideo", "asf")
+
+
+class Decoding(Protocol):
+    """As PyAV's decoders: a packet gives the frames that are then due, and None gives the rest."""
+
+    def decode(self, packet: av.Packet | None) -> list[av.VideoFrame]: ...
+
+
+OpenHardware = Callable[[VideoStream], Decoding]
 
 
 class Watching(Protocol):
@@ -38,9 +48,17 @@ class FrameReader:
     Three things are not decoded: unwanted frames that no other refers to, those between the last wanted frame and the
     next keyframe, and with `effort="keyframes"` all but keyframes. `"fast"` also skips the loop filter.
     For a watcher, those before a keyframe are decoded after all: cuts are most often there.
+    A `hardware` decoder can skip nothing, so it gets every packet. It may raise HandBack at any time.
     """
 
-    def __init__(self, demuxer: Demuxer, next_wanted: Callable[[float], float], effort: Effort, threads: int = 1):
+    def __init__(
+        self,
+        demuxer: Demuxer,
+        next_wanted: Callable[[float], float],
+        effort: Effort,
+        threads: int = 1,
+        hardware: OpenHardware | None = None,
+    ):
         self._demuxer, self._next_wanted, self._effort = demuxer, next_wanted, effort
         self.stream = next(each for each in demuxer.container.streams.video if each.index == demuxer.media.video_stream)
         self._decoder = self.stream.codec_context
@@ -52,7 +70,8 @@ class FrameReader:
             bits = (self.stream.bit_rate or demuxer.container.bit_rate or 0) / pixel_rate
             options["skip_loop_filter"] = "all" if bits >= MIN_UNFILTERED_BITS else "bidir"
         self._decoder.options = options
-        self._is_timed = demuxer.media.format not in _NO_PRESENTATION_TIMES
+        self._hardware = hardware(self.stream) if hardware else None
+        self._is_timed = not hardware and demuxer.media.format not in _NO_PRESENTATION_TIMES
         self._ahead: deque[Timed] = deque()
         self._times_s: list[float] = []  # Of the packets ahead and just behind, in order.
         self._held: list[Timed] = []  # Unwanted packets that a wanted one may yet refer to.
@@ -141,7 +160,7 @@ class FrameReader:
             return
         self.packets_decoded += timed is not None
         try:
-            frames = self._decoder.decode(timed and timed.packet)
+            frames = (self._hardware or self._decoder).decode(timed and timed.packet)
         except av.FFmpegError as error:
             if timed and self._latest_s is not None:  # A recording often starts between keyframes.
                 self._demuxer.report(timed.time_s, f"a picture cannot be decoded ({error.strerror})")

@@ -105,6 +105,11 @@ def _assumed(frame: av.VideoFrame) -> Colorspace | None:
     return Colorspace.ITU709 if min(frame.width, frame.height) > 576 else Colorspace.ITU601
 
 
+def colorspace_of(frame: av.VideoFrame) -> int:
+    """The tag under which a smaller copy of `frame` shows the same colours. swscale numbers these two as tags do."""
+    return _assumed(frame) or frame.colorspace
+
+
 def in_bt709(reformatter: VideoReformatter, frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
     """As H.264 encoders take it. It may be `frame` itself."""
     return reformatter.reformat(

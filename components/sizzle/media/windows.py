@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sizzle.media.bars import Bars, find_bars
 from sizzle.media.container import open_container
 from sizzle.media.demux import Demuxer
-from sizzle.media.frames import Effort, FrameReader
+from sizzle.media.frames import Effort, FrameReader, OpenHardware
 from sizzle.media.picture import Pixels, Viewer
 from sizzle.media.probe import Media
 from sizzle.media.sampling import Sampling
@@ -67,6 +67,7 @@ def decode_windows(
     with_shots: bool = False,
     effort: Effort = "exact",
     on_read: Callable[[], object] = lambda: None,
+    hardware: OpenHardware | None = None,
 ) -> Iterator[Window]:
     """The windows of `span` that the video turns out to have. Pictures are decoded for `sampling` or shots alone."""
     with_shots = with_shots and media.has_video and effort != "keyframes"
@@ -76,7 +77,7 @@ def decode_windows(
         demuxer = Demuxer(container, check_storage, media, streams, span.first * grid.window_s - LEAD_S - 2 * SETTLE_S)
         watcher = Watcher(demuxer, grid, span.first) if with_shots else None
         first_s = watcher.first_s if watcher else span.first * grid.window_s
-        sampler = _Sampler(demuxer, grid, sampling, first_s, effort) if sampling else None
+        sampler = _Sampler(demuxer, grid, sampling, first_s, effort, hardware) if sampling else None
         if watcher:
             frames = sampler.frames if sampler else FrameReader(demuxer, watcher.next_wanted, effort)
             frames.show_to(watcher)
@@ -109,12 +110,20 @@ def decode_windows(
 class _Sampler:
     """Sample k of a video is taken at (k + 1/2) steps."""
 
-    def __init__(self, demuxer: Demuxer, grid: Grid, sampling: Sampling, first_s: float, effort: Effort) -> None:
+    def __init__(
+        self,
+        demuxer: Demuxer,
+        grid: Grid,
+        sampling: Sampling,
+        first_s: float,
+        effort: Effort,
+        hardware: OpenHardware | None,
+    ) -> None:
         self._sampling = sampling
         self._step_s = grid.clip_s / sampling.frames_per_clip
         self._per_window = grid.clips_per_window * sampling.frames_per_clip
         self._first_s = (max(round(first_s / self._step_s), 0) + 0.5) * self._step_s
-        self.frames = FrameReader(demuxer, self._next_wanted, effort)
+        self.frames = FrameReader(demuxer, self._next_wanted, effort, hardware=hardware)
         self._viewer = Viewer(self.frames.stream)
 
     def _next_wanted(self, time_s: float) -> float:

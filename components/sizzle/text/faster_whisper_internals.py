@@ -37,8 +37,9 @@ def voiced_stretches_s(samples: NDArray[np.float32]) -> list[tuple[float, float]
 class Whisper:
     """Greedy decoding with no sampling, so the same sound always gives the same words."""
 
-    def __init__(self, folder: Path, threads: int) -> None:
-        self._whisper = WhisperModel(str(folder), device="cpu", compute_type="int8", cpu_threads=threads)
+    def __init__(self, folder: Path, threads: int, device: str = "cpu") -> None:
+        precision = "int8" if device == "cpu" else "auto"  # Not every GPU has eight bits.
+        self._whisper = WhisperModel(str(folder), device=device, compute_type=precision, cpu_threads=threads)
 
     @property
     def is_multilingual(self) -> bool:

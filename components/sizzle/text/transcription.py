@@ -33,8 +33,8 @@ class Hearing:
 
 
 class Transcriber:
-    def __init__(self, folder: Path, threads: int) -> None:
-        self._whisper = Whisper(folder, threads)
+    def __init__(self, folder: Path, threads: int, device: str = "cpu") -> None:
+        self._whisper = Whisper(folder, threads, device)
         self.only_language = None if self._whisper.is_multilingual else "en"
 
     def hear(self, sound: Sound, stretches: Stretches) -> Hearing:

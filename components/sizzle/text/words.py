@@ -88,8 +88,8 @@ def _check_language(language: str, whisper: Path) -> None:
 class WordFinder:
     """Each model is loaded when a window first needs it."""
 
-    def __init__(self, folder: Path, settings: SpeechSettings, threads: int = 1) -> None:
-        self._folder, self._settings, self._threads = folder, settings, threads
+    def __init__(self, folder: Path, settings: SpeechSettings, threads: int = 1, device: str = "cpu") -> None:
+        self._folder, self._settings, self._threads, self._device = folder, settings, threads, device
 
     def find(self, sound: "Sound | None", start_s: float, end_s: float, cues: Sequence[Cue] | None) -> pa.Table:
         """The words that belong to one window. Some may lie a few seconds past its end; no other window gives them.
@@ -167,7 +167,7 @@ class WordFinder:
     def _transcriber(self) -> "Transcriber":
         from sizzle.text.transcription import Transcriber
 
-        return Transcriber(self._folder / "whisper", self._threads)
+        return Transcriber(self._folder / "whisper", self._threads, self._device)
 
     @cached_property
     def _tagger(self) -> "Tagger":

@@ -24,13 +24,13 @@ def _cpus_and_memory() -> list[tuple[int, int]]:
     return [(int(node.get("CPU", 0)), int(node.get("memory", 0) // WORKER_BYTES)) for node in nodes]
 
 
-def count_workers(most: int | None) -> int:
-    """A cluster that scales up from no workers is asked for `most`, or for one."""
+def count_workers(most: int | None, cpus_each: float = 1) -> int:
+    """On at most `most` CPUs. A cluster that scales up from no workers is asked for that many, or for one."""
     nodes = _cpus_and_memory()
     if not any(cpus for cpus, _ in nodes):
         return most or 1
-    room = max(sum(map(min, nodes)), 1)
-    return min(room, most or room)
+    room = max(sum(min(int(cpus / cpus_each), by_memory) for cpus, by_memory in nodes), 1)
+    return min(room, int(most / cpus_each)) if most else room
 
 
 def memory_to_reserve() -> int | None:
@@ -42,22 +42,6 @@ def memory_to_reserve() -> int | None:
 
 def gpu_count() -> int:
     return int(ray.cluster_resources().get("GPU", 0))
-
-
-def _has_cuda() -> bool:
-    import torch
-
-    return torch.cuda.is_available()
-
-
-def encoding_device() -> str:
-    """A machine may have a GPU and a build of torch that cannot use it."""
-    if not gpu_count():
-        return "cpu"
-    if ray.get(ray.remote(num_gpus=1, num_cpus=0)(_has_cuda).remote()):
-        return "cuda"
-    log.warning("There is a GPU, but this build of torch cannot use it. The encoders run on CPUs.")
-    return "cpu"
 
 
 def _cannot_see(store: Store, path: str) -> str | None:

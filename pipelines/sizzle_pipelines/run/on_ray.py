@@ -16,8 +16,9 @@ from sizzle.extraction import Decoded
 from sizzle.ingest.probing import Probed
 from sizzle.lake.layout import STAGING
 from sizzle.media.windows import Span
+from sizzle_pipelines.cluster.gpus import Reserved, seats_beside, take_seat
 from sizzle_pipelines.cluster.ray_internals import stop_dataset
-from sizzle_pipelines.cluster.resources import Watchdog, count_workers, gpu_count, memory_to_reserve
+from sizzle_pipelines.cluster.resources import Watchdog, count_workers, memory_to_reserve
 from sizzle_pipelines.cluster.session import log_ray_to_file
 from sizzle_pipelines.run.dataset_rows import SPANS, from_rows, to_rows
 from sizzle_pipelines.run.executor import Spans, VideoStage, costed
@@ -26,16 +27,18 @@ from sizzle_pipelines.run.state import Cost, Event
 
 EXTRACTORS_PER_SCORER = 8
 MANY_SPANS_PER_ACTOR = 16
-GPU_BATCH_ROWS = 16
+GPU_BATCH_ROWS = 32
 POLL_S = 0.5
 _END = object()
 
 
 class OnRay:
-    def __init__(self, stages: Stages, is_out_of_time: Callable[[], bool], most_cpus: int | None) -> None:
+    def __init__(
+        self, stages: Stages, is_out_of_time: Callable[[], bool], most_cpus: int | None, gpus: Reserved | None = None
+    ) -> None:
         assert stages.limits
         self.stages, self.is_out_of_time, self._most_cpus = stages, is_out_of_time, most_cpus
-        self._shared = ray.put(stages)
+        self._shared, self._gpus = ray.put(stages), gpus
         self._store, self._stall_s = stages.features.store, stages.limits.stall_timeout
         self._datasets: list[Any] = []
         self._has_told_workers_to_stop = False
@@ -109,22 +112,27 @@ class OnRay:
         options.enable_progress_bars = options.print_on_execution_start = False
         options.raise_original_map_exception = True
         options.max_errored_blocks, options.wait_for_min_actors_s = 0, -1
-        actors, given = min(self.workers, len(spans)), ([self._shared, ray.put(videos)],)
+        gpus, workers = self._gpus, self.workers
+        seats = seats_beside(gpus.cards, workers) if gpus and not self.stages.method.speed.exact else []
+        cpus_each = (
+            100 * workers // (workers + len(seats)) / 100
+        )  # Workers with a seat come on top of one for each CPU.
+        actors = min(count_workers(self._most_cpus, cpus_each), len(spans))
+        given = ([self._shared, ray.put(videos), seats],)
         # A span in waiting keeps an actor busy, but of a few spans, the first actor to start would take too many.
         in_flight = 2 if len(spans) >= MANY_SPANS_PER_ACTOR * actors else 1
-        on_gpu = self.stages.method.device != "cpu"
         rows = [{"video_id": video_id, "first": span.first, "stop": span.stop} for video_id, span in spans]
         dataset = ray.data.from_arrow([pa.Table.from_pylist([row], SPANS) for row in rows]).map_batches(
-            Decode if on_gpu else DecodeAndEncode,
+            Decode if gpus else DecodeAndEncode,
             batch_size=None,
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=in_flight),
-            num_cpus=1,
+            num_cpus=cpus_each,
             memory=memory_to_reserve(),
             fn_constructor_args=given,
         )
-        if on_gpu:
-            pool = ray.data.ActorPoolStrategy(size=min(max(gpu_count(), 1), len(spans)))
+        if gpus:
+            pool = ray.data.ActorPoolStrategy(size=min(len(gpus.cards), len(spans)))
             dataset = dataset.map_batches(
                 Encode,
                 batch_size=GPU_BATCH_ROWS,
@@ -132,6 +140,7 @@ class OnRay:
                 compute=pool,
                 num_cpus=0,
                 num_gpus=1,
+                scheduling_strategy=gpus.placement,
                 fn_constructor_args=given,
             )
         self._datasets.append(dataset)
@@ -158,10 +167,17 @@ class DecodeAndEncode(_Actor):
 
 
 class Decode(_Actor):
+    def __init__(self, references: list[Any]) -> None:
+        super().__init__(references)
+        self._seat = take_seat(references[2])
+        self._beside_gpu = self.stages.beside_gpu() if self._seat else None
+
     def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
         started = time.process_time()
         for video, span in self.spans(block):
-            for result in self.stages.decode(video, span):
+            if self._beside_gpu and self._beside_gpu.has_died_on(video, span):
+                self._beside_gpu = None  # The GPU's driver may be at fault, and would then end a worker for each span.
+            for result in (self._beside_gpu or self.stages).decode(video, span):
                 yield to_rows([(video.video_id, result) if isinstance(result, Decoded) else result])
         yield to_rows([Cost("extract", time.process_time() - started, _node())])
 

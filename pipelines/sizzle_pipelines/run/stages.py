@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import BinaryIO
 
@@ -26,6 +26,7 @@ from sizzle.lake.layout import STAGING
 from sizzle.lake.schemas import Row
 from sizzle.lake.source import open_source
 from sizzle.makers import Method
+from sizzle.media.hardware.spans import Hardware
 from sizzle.media.windows import Span, Window
 from sizzle.scoring import Moments, Scorer
 from sizzle.summary.settings import SummarySettings
@@ -67,6 +68,7 @@ class Stages:
     networks: dict[Kind, Shipment] = field(default_factory=dict)
     limits: RunSettings | None = None  # On attempts and stalls, where a worker can be ended and replaced.
     threads: int = 1
+    hardware: Hardware | None = None  # For a worker that has a seat beside a GPU.
 
     def probe(self, task: ToRead) -> Probed | Setback:
         try:
@@ -84,7 +86,7 @@ class Stages:
         try:
             if store.stat(given_up) or not (rest := staging.done().rest_of(span)):
                 return
-            with self._attempt(video.video_id, f"span-{span.first}") as on_progress:
+            with self._attempt(video.video_id, self._span_step(span)) as on_progress:
                 for window, decoded in self._windows(video, rest, on_progress):
                     if self.scoring and self.scoring.renders:
                         staging.write_sound(window)
@@ -95,13 +97,23 @@ class Stages:
             store.write(given_up, b"")  # Its other spans need not be tried.
             yield setback
 
+    def beside_gpu(self) -> "Stages":
+        """For a worker that sees a GPU: it decodes pictures and transcribes there, as far as that works."""
+        return replace(self, method=replace(self.method, speech_device=self.method.device), hardware=Hardware())
+
+    def has_died_on(self, video: Probed, span: Span) -> bool:
+        """Whether an earlier attempt at the span ended a worker like this one."""
+        return bool(self.features.store.stat(self._marker(video.video_id, self._span_step(span))))
+
     def encode(self, windows: Sequence[tuple[Probed, Decoded]]) -> list[WindowDone | Setback]:
         """Windows of any videos go through the networks, and are staged."""
         try:
             encoded = encode(self._encoders, [decoded for _, decoded in windows])
         except Exception as error:
             if self.method.device != "cpu":  # Every further video would fail there too.
-                raise SizzleError(f"The encoders failed on the GPU: {error!r:.300}.") from error
+                raise SizzleError(
+                    f"The encoders failed on the GPU: {error!r:.300}. CUDA_VISIBLE_DEVICES='' keeps a run off it."
+                ) from error
             return [_setback(video.video_id, error) for video, _ in windows]
         done, window_s = list[WindowDone | Setback](), Grid(self.method.features.clip_s).window_s
         for (video, _), window in zip(windows, encoded, strict=True):
@@ -174,13 +186,19 @@ class Stages:
         with _reading_the_source():
             try:
                 with file.store.open(file.entry) as stream:
-                    for each in decoder.windows(stream, video.media, span, video.missing, video.cues, on_progress):
+                    for each in decoder.windows(
+                        stream, video.media, span, video.missing, video.cues, on_progress, self.hardware
+                    ):
                         if file.store.is_local:  # An object store checks each read itself.
                             file.require_unchanged()
                         yield each
             except MediaError:
                 file.require_unchanged()
                 raise
+
+    def _span_step(self, span: Span) -> str:
+        """Attempts on a GPU are counted apart, since a death there is not held against the file."""
+        return f"span-{span.first}{'-gpu' if self.hardware else ''}"
 
     def _marker(self, video_id: str, name: str) -> str:
         return f"{STAGING}/{video_id}/{self.run_id}.{name}"

@@ -1,17 +1,21 @@
 """Choosing a run's executor, and giving it the stages with their networks and models."""
 
 import importlib
+import logging
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from sizzle.gpu import Gpu, NoGpuError
 from sizzle.highlights.label_free import label_free_scorer
 from sizzle.lake.features import FeatureStore
 from sizzle.lake.layout import RECORD
 from sizzle.lake.storage import Store
 from sizzle.text.networks import converted_word_vectors
+from sizzle.text.on_gpu import CUBLAS_PACKAGE
 from sizzle.topics.finding import TopicScorer
 from sizzle.topics.prompt_scorer import prompt_scorer
 from sizzle_pipelines.cluster.session import cluster_address, ray_log_folder, ray_session
@@ -22,6 +26,10 @@ from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.stages import Scoring, Stages
 from sizzle_pipelines.run.versions import Versions
 
+if TYPE_CHECKING:
+    from sizzle_pipelines.cluster.gpus import Reserved
+
+log = logging.getLogger(__name__)
 IN_PROCESS_MEDIA_S = 10 * 3600
 VIDEO_OVERHEAD_S = 60  # Scoring a video costs as much as this many more seconds of it.
 
@@ -64,8 +72,10 @@ def _for_other_nodes(scoring: Scoring) -> Scoring:
     return replace(scoring, models=models, topic_models=topic_models, word_vectors=sent(scoring.word_vectors))
 
 
-def with_networks(stages: Stages, device: str = "cpu", *, to_other_nodes: bool = False) -> Stages:
-    method = replace(stages.method, device=device)
+def with_networks(stages: Stages, gpus: Sequence[Gpu] = (), *, to_other_nodes: bool = False) -> Stages:
+    method = stages.method
+    if gpus:
+        method = replace(method, device=gpus[0].device, has_bfloat16=all(each.has_bfloat16 for each in gpus))
     networks = {kind: Shipment.of(each, to_other_nodes=to_other_nodes) for kind, each in method.prepare().items()}
     return replace(stages, method=method, networks=networks)
 
@@ -84,7 +94,7 @@ def open_executor(stages: Stages, plan: Plan, record: RunRecord) -> Iterator[Exe
         yield InProcess(with_networks(stages) if plan.to_read else stages, record.is_out_of_time)
         return
     settings = plan.versions.settings
-    with ray_session(settings.cluster):
+    with ray_session(settings.cluster), ExitStack() as held:
         import ray
 
         from sizzle_pipelines.cluster import resources
@@ -96,14 +106,31 @@ def open_executor(stages: Stages, plan: Plan, record: RunRecord) -> Iterator[Exe
             resources.check_nodes_see([(stages.features.store, RECORD), *one_of_each.values()])
             if stages.scoring:
                 stages = replace(stages, scoring=_for_other_nodes(stages.scoring))
+        reserved = None
         if plan.to_read:
             with record.timing("prepare"):
-                stages = with_networks(stages, resources.encoding_device(), to_other_nodes=to_other_nodes)
+                reserved = _reserve_gpus(held, stages) if resources.gpu_count() else None
+                gpus = [card.gpu for card in reserved.cards] if reserved else []
+                stages = with_networks(stages, gpus, to_other_nodes=to_other_nodes)
         threading.Thread(target=_import_ahead, daemon=True).start()
         with closing(
-            OnRay(replace(stages, limits=settings.run), record.is_out_of_time, settings.cluster.cpus)
+            OnRay(replace(stages, limits=settings.run), record.is_out_of_time, settings.cluster.cpus, reserved)
         ) as on_ray:
             yield on_ray
+
+
+def _reserve_gpus(held: ExitStack, stages: Stages) -> "Reserved | None":
+    from sizzle_pipelines.cluster.gpus import ENCODER_BYTES, reserved_gpus
+
+    try:
+        reserved = held.enter_context(reserved_gpus(ENCODER_BYTES))
+    except NoGpuError as cause:
+        log.warning("This run uses no GPU: %s.", cause)
+        return None
+    log.info("Using %s.", ", ".join(card.gpu.name for card in reserved.cards))
+    if stages.method.speech.speech and not all(card.can_transcribe for card in reserved.cards):
+        log.warning("Speech is transcribed on CPUs. For the GPU, run `pip install %s` on its node.", CUBLAS_PACKAGE)
+    return reserved
 
 
 def _import_ahead() -> None:

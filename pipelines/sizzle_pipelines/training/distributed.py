@@ -21,11 +21,14 @@ from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from safetensors.numpy import load_file, save_file
 
 from sizzle.errors import SizzleError, StorageError, UsageError
+from sizzle.gpu import NoGpuError
 from sizzle.highlights.model import HighlightModel
 from sizzle.highlights.recipe import RecipeSettings
 from sizzle.highlights.workers import Workers
 from sizzle.lake.lake import Lake
 from sizzle.temporary import temporary_folder
+from sizzle_pipelines.cluster.gpus import count_working_gpus
+from sizzle_pipelines.cluster.resources import gpu_count
 from sizzle_pipelines.cluster.session import log_ray_to_file
 from sizzle_pipelines.settings.training import FitSettings
 from sizzle_pipelines.training.feed import Cached, Feed
@@ -80,10 +83,7 @@ def fit_on_ray(lake: Lake, feed: Feed, learning: RecipeSettings, fit: FitSetting
 def _scaling(fit: FitSettings) -> Any:
     """As many workers as were asked for, or as still fit once a node is gone."""
     nodes, wanted = [node["Resources"] for node in ray.nodes() if node["Alive"]], fit.workers
-    gpus, cpus = int(sum(node.get("GPU", 0) for node in nodes)), [node.get("CPU", 0) for node in nodes]
-    use_gpu = fit.train_device == "cuda" or (fit.train_device == "auto" and gpus > 0)
-    if use_gpu and gpus < wanted:
-        raise UsageError(f"--workers {wanted} needs as many GPUs, and Ray has {gpus}. Lower it, or --train-device cpu.")
+    cpus, use_gpu = [node.get("CPU", 0) for node in nodes], _uses_gpus(fit)
     sizes = (*range(1 if use_gpu else MOST_THREADS, 0, -1), 0.5, 0.25)
     if not (cpus_each := next((size for size in sizes if sum(held // size for held in cpus) >= wanted), 0)):
         raise UsageError(f"--workers {wanted} is too many for Ray's {sum(cpus):g} CPUs.")
@@ -93,6 +93,23 @@ def _scaling(fit: FitSettings) -> Any:
         resources_per_worker={"CPU": cpus_each} | ({"GPU": 1} if use_gpu else {}),
         placement_strategy="PACK" if use_gpu else "SPREAD",
     )
+
+
+def _uses_gpus(fit: FitSettings) -> bool:
+    if fit.train_device == "cpu" or (fit.train_device == "auto" and not gpu_count()):
+        return False
+    try:
+        gpus = count_working_gpus()
+    except NoGpuError as cause:
+        if fit.train_device == "cuda":
+            raise UsageError(f"--train-device cuda needs a GPU: {cause}.") from cause
+        log.warning("Training uses no GPU: %s.", cause)
+        return False
+    if gpus < fit.workers:
+        raise UsageError(
+            f"--workers {fit.workers} needs as many GPUs, and Ray has {gpus} free. Lower it, or --train-device cpu."
+        )
+    return True
 
 
 def _fit(trainer: TorchTrainer) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.errors import UsageError
+from sizzle.gpu import NoGpuError, working_gpu
 from sizzle.highlights.examples import Example, Floats
 from sizzle.highlights.label_free import Prior
 from sizzle.highlights.model import HighlightModel
@@ -117,11 +118,16 @@ class HighlightTask:
             return Workers()
         import torch
 
-        if self._fit.train_device == "cuda" and not torch.cuda.is_available():
-            raise UsageError("--train-device cuda needs a GPU, and torch finds none.")
         if self._cluster.cpus:
             torch.set_num_threads(self._cluster.cpus)
-        return Workers(device="cuda" if self._fit.train_device != "cpu" and torch.cuda.is_available() else "cpu")
+        try:
+            return Workers() if self._fit.train_device == "cpu" else Workers(device=working_gpu().device)
+        except NoGpuError as cause:
+            if self._fit.train_device == "cuda":
+                raise UsageError(f"--train-device cuda needs a GPU: {cause}.") from cause
+            if torch.cuda.is_available():
+                log.warning("Training uses no GPU: %s.", cause)
+            return Workers()
 
     def _examples(self, videos: Sequence[LabelledVideo], model: HighlightModel | None = None) -> Iterator[Example]:
         """With the prior and the cues, unless they are for a model that takes none."""

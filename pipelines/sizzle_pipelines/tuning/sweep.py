@@ -14,6 +14,8 @@ from ray import tune
 from ray.tune.search import Searcher
 
 from sizzle.errors import UsageError
+from sizzle.gpu import NoGpuError
+from sizzle_pipelines.cluster.gpus import count_working_gpus
 from sizzle_pipelines.cluster.session import log_ray_to_file, ray_log_folder
 from sizzle_pipelines.settings.training import SweepSettings
 from sizzle_pipelines.training.scorecard import Metrics
@@ -124,6 +126,11 @@ def run_trials(objective: Objective, search: Search, count: int, sweep: SweepSet
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     if not (at_once := sum(min(node.get(kind, 0) // amount for kind, amount in needs.items()) for node in nodes)):
         raise UsageError(f"No node of Ray has what a trial needs, {needs}. Lower --trial-cpus or --trial-gpus.")
+    if sweep.trial_gpus:
+        try:
+            count_working_gpus()
+        except NoGpuError as cause:
+            raise UsageError(f"--trial-gpus needs a GPU: {cause}.") from cause
     tuner = tune.Tuner(
         tune.with_resources(tune.with_parameters(_Actor, objective=objective), needs),
         tune_config=tune.TuneConfig(

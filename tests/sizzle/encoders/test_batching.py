@@ -7,14 +7,15 @@ import pytest
 
 from sizzle.encoders.batching import Encoders
 from sizzle.encoders.catalog import encoder_named
-from sizzle.encoders.runtime import Runtime, torch_network
+from sizzle.encoders.runtime import Runtime
+from sizzle.encoders.torch_runtime import torch_network
 from sizzle.media.sound import Sound
 from sizzle.media.windows import Pictures, Window
 
 
 @dataclass(frozen=True)
 class Recording(Runtime):
-    """Its networks note each batch, and answer with the first value of each item."""
+    """Its networks note each batch, and answer with the first value of each item. A GPU's first is its check."""
 
     batches: list = field(default_factory=list)
 
@@ -25,6 +26,9 @@ class Recording(Runtime):
             return [firsts, firsts]
 
         return network
+
+    def load_on_cpu(self, encoder, folder):
+        return Recording().load(encoder, folder)
 
 
 def encode(name, runtime, windows):
@@ -43,7 +47,7 @@ def still_clips(*shades):
 def test_on_a_gpu_the_clips_of_several_videos_share_batches_of_a_bounded_size():
     videos, gpu = [range(50), range(100, 150), [200, 200, 201]], Recording("cuda")
     assert encode("xclip", gpu, [still_clips(*shades) for shades in videos]) == list(map(list, videos))
-    assert gpu.batches == [[*range(50), *range(100, 130)], [*range(130, 150), 200, 201]]
+    assert sorted(gpu.batches[1:]) == [[*range(50), *range(100, 130)], [*range(130, 150), 200, 201]]
 
 
 @pytest.mark.parametrize(("name", "batches"), [("xclip", [[1], [2], [3]]), ("resnet18", [[1, 2], [3]])])
@@ -58,7 +62,7 @@ def test_a_short_last_clip_is_not_padded_to_fit_a_batch():
         return Window(0, np.array(edges_s), True, None, sound, "")
 
     assert encode("panns", gpu := Recording("cuda"), [steps(1, 0, 3, 4), steps(5, 0, 3, 6)]) == [[1, 2], [5, 6]]
-    assert gpu.batches == [[1, 5, 6], [2]]
+    assert sorted(gpu.batches[1:]) == [[1, 5, 6], [2]]
 
 
 def test_whisper_hears_a_quiet_window_the_same_alone_and_beside_a_loud_one(window_for):

@@ -13,7 +13,8 @@ from torch.nn import functional
 
 from sizzle.encoders import panns, r3d34, resnet18, siglip2, whisper, xclip
 from sizzle.encoders.hearing import hear_known_sounds
-from sizzle.encoders.runtime import Runtime, torch_network
+from sizzle.encoders.runtime import Runtime
+from sizzle.encoders.torch_runtime import torch_network
 from sizzle.encoders.weights import WeightsError
 
 

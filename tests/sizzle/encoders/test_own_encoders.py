@@ -10,8 +10,9 @@ from tests.commands import command
 
 from sizzle.encoders import catalog
 from sizzle.encoders.batching import Encoders
-from sizzle.encoders.runtime import Runtime, torch_network
+from sizzle.encoders.runtime import Runtime
 from sizzle.encoders.settings import FeatureSettings
+from sizzle.encoders.torch_runtime import torch_network
 from sizzle.encoders.weights import Weights
 
 

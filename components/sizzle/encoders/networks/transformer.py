@@ -27,8 +27,10 @@ class Transformer(nn.Module):
     def linear(self, name: str, states: Tensor) -> Tensor:
         if name in self.stand_ins:
             return self.stand_ins[name](states)
-        states = states @ self.tensor(f"{name}.weight").T
-        return states + self.tensor(f"{name}.bias") if hasattr(self, f"{name}/bias".replace(".", "/")) else states
+        weight, bias = self.tensor(f"{name}.weight"), getattr(self, f"{name}/bias".replace(".", "/"), None)
+        if _is_mixed(states):
+            return functional.linear(states, weight, bias)
+        return states @ weight.T if bias is None else states @ weight.T + bias
 
     def norm(self, name: str, states: Tensor) -> Tensor:
         weight = self.tensor(f"{name}.weight")
@@ -42,8 +44,18 @@ class Transformer(nn.Module):
             projected = self.linear(f"{name}.{part}_proj", source)
             return projected.reshape(source.shape[0], -1, width // HEAD_WIDTH, HEAD_WIDTH).transpose(1, 2)
 
-        scores = heads("q", queries) @ heads("k", states).transpose(2, 3) * HEAD_WIDTH**-0.5
-        if causal:
-            scores = scores + torch.full_like(scores, -torch.inf).triu(1)
-        mixed = (scores.softmax(-1) @ heads("v", states)).transpose(1, 2)
-        return self.linear(f"{name}.out_proj", mixed.reshape(queries.shape[0], -1, width))
+        if _is_mixed(states):
+            rounded = states.bfloat16()  # Once, and not for each projection.
+            parts = heads("q", rounded if queries is states else queries), heads("k", rounded), heads("v", rounded)
+            mixed = functional.scaled_dot_product_attention(*parts, is_causal=causal)
+        else:
+            scores = heads("q", queries) @ heads("k", states).transpose(2, 3) * HEAD_WIDTH**-0.5
+            if causal:
+                scores = scores + torch.full_like(scores, -torch.inf).triu(1)
+            mixed = scores.softmax(-1) @ heads("v", states)
+        return self.linear(f"{name}.out_proj", mixed.transpose(1, 2).reshape(queries.shape[0], -1, width))
+
+
+def _is_mixed(states: Tensor) -> bool:
+    """In mixed precision, as on a GPU, the fused operations keep results in bfloat16. Graphs take the plain ones."""
+    return torch.is_autocast_enabled(states.device.type)

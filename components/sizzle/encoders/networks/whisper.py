@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import librosa
 import torch
 from torch import Tensor
 from torch.nn import functional
+from transformers.audio_utils import mel_filter_bank
 
 from sizzle.encoders.networks import int8
 from sizzle.encoders.networks.calibration import calibration_sound
@@ -21,8 +21,8 @@ class WhisperEncoder(Transformer):
         super().__init__(path, "model.encoder.")
         fourier = torch.fft.rfft(torch.diag(torch.hann_window(WINDOW, dtype=torch.float64)), dim=0)
         self.register_buffer("fourier", torch.cat([fourier.real, fourier.imag]).float()[:, None])
-        mels = librosa.filters.mel(sr=SPEECH_RATE_HZ, n_fft=WINDOW, n_mels=MELS)
-        self.register_buffer("mels", torch.tensor(mels).repeat(1, 2)[:, :, None])
+        mels = mel_filter_bank(WINDOW // 2 + 1, MELS, 0, SPEECH_RATE_HZ / 2, SPEECH_RATE_HZ, "slaney", "slaney").T
+        self.register_buffer("mels", torch.tensor(mels).float().repeat(1, 2)[:, :, None])
 
     def forward(self, samples: Tensor) -> tuple[Tensor]:
         """(windows, 480000) at 16 kHz to (windows, 1500, 384)."""
