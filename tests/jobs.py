@@ -22,7 +22,7 @@ def in_process_job(tmp_path, monkeypatch):
 
     decoded, real_decode = [], extraction.decode_windows
     monkeypatch.setattr(extraction, "decode_windows", decode_windows)
-    monkeypatch.setattr(workers, "needs_ray", lambda _: False)
+    monkeypatch.setattr(workers, "needs_workers", lambda _: False)
     monkeypatch.setattr(GateReport, "write_docs", lambda *_: None)
     job = SimpleNamespace(source=tmp_path / "source", lake=tmp_path / "lake", decoded=decoded)
 

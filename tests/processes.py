@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+ON_RAY = ("--ray-address", "local")  # A small job would not start it.
 FAULTY = {
     "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent / "end_to_end/faulty"), os.environ.get("PYTHONPATH", "")])
 }

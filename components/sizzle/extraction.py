@@ -1,6 +1,7 @@
 """From a span of a video to its features: decode each window, encode it, and join all of a video's windows."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -80,6 +81,27 @@ class Decoder:
             tables = {kind: measure(window, cues) for kind, measure in self._measures.items() if kind in kinds}
             features = WindowFeatures(window.index, window.end_s, window.is_last, window.damage, tables)
             yield window, Decoded(features, {kind: encoder.prepare(window) for kind, encoder in encoders.items()})
+
+
+def side_by_side(
+    windows_of: Callable[[Collection[Kind]], Iterator[tuple[Window, Decoded]]], kinds: Collection[Kind]
+) -> Iterator[tuple[Window, Decoded]]:
+    """As `windows_of(kinds)`, but a second thread works on the sound. Each reads the file for itself."""
+    of_sound = [kind for kind in kinds if KINDS[kind].uses_sound]
+    of_pictures = [kind for kind in kinds if kind not in of_sound]
+    if not (of_sound and of_pictures):
+        yield from windows_of(kinds)
+        return
+    sounds = windows_of(of_sound)
+    with ThreadPoolExecutor(1) as thread:
+        next_sound = thread.submit(next, sounds, None)
+        for picture_window, seen in windows_of(of_pictures):
+            if not (sound := next_sound.result()):
+                return
+            next_sound, (window, heard) = thread.submit(next, sounds, None), sound
+            tables, damage = seen.features.tables | heard.features.tables, picture_window.damage or window.damage
+            features = replace(seen.features, tables=tables, damage=damage)
+            yield replace(picture_window, sound=window.sound), Decoded(features, seen.prepared | heard.prepared)
 
 
 def encode(encoders: Encoders, windows: Sequence[Decoded]) -> list[WindowFeatures]:

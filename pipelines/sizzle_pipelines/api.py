@@ -14,7 +14,6 @@ from sizzle.ingest.discovery import SourceFile, ToRead, list_sources
 from sizzle.lake.ids import new_run_id
 from sizzle.lake.lake import Lake
 from sizzle.lake.location import canonical_uri, open_store
-from sizzle.media.container import MAX_DURATION_S
 from sizzle.media.render import write_mp3
 from sizzle.media.tracks import open_sound
 from sizzle.summary.overlap_add import overlap_add
@@ -25,7 +24,7 @@ from sizzle.topics import store
 from sizzle.topics.topic import Topic
 from sizzle_pipelines import topics
 from sizzle_pipelines.run import job
-from sizzle_pipelines.run.executor import InProcess
+from sizzle_pipelines.run.on_machine import WithHelpers
 from sizzle_pipelines.run.pipeline import process
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.state import Outcome, Setback
@@ -84,7 +83,9 @@ class Analysis:
 
 
 def analyse(video: Place, *, lake: Place | None = None, config: Place | None = None, **settings: Any) -> Analysis:
-    """Find one file's highlights and summaries in this process. With `lake`, by its settings, champions and topics."""
+    """Find one file's highlights and summaries, on all cores. With `lake`, by its settings, champions and topics."""
+    from sizzle_pipelines.cluster.machine import local_workers
+
     if lake:
         opened, chosen = open_with_settings(lake, settings, config)
         versions = wanted_versions(opened, chosen, "run")
@@ -101,9 +102,10 @@ def analyse(video: Place, *, lake: Place | None = None, config: Place | None = N
     with temporary_folder() as scratch:
         stages = with_networks(stages_for(open_store(scratch), versions, new_run_id(), decodes=True, scores=True))
         assert stages.scoring
-        threads = chosen.cluster.cpus or os.cpu_count() or 1
-        executor = InProcess(replace(stages, scoring=replace(stages.scoring, renders=False), threads=threads))
-        events = process(executor, [ToRead(file, content_id="unhashed")], span_s=MAX_DURATION_S)
+        workers = local_workers(chosen.cluster.cpus)
+        stages = replace(stages, scoring=replace(stages.scoring, renders=False), threads=workers)
+        executor = WithHelpers(stages, workers=workers, limits=chosen.run)
+        events = process(executor, [ToRead(file, content_id="unhashed")], chosen.run.span_s)
         (outcome,) = [event for event in events if isinstance(event, Outcome)]
         if isinstance(outcome, Setback):
             raise (MediaError if outcome.cause == "bad_file" else StorageError)(outcome.message)

@@ -1,6 +1,7 @@
 """Whatever is killed, and whenever, readers see sound tables and the next run ends as an undisturbed one does."""
 
 import random
+import re
 import time
 from contextlib import suppress
 
@@ -8,7 +9,7 @@ import psutil
 import pytest
 from tests.lakes import QUICK_FLAGS, assert_no_wrong_rows, contents, videos
 from tests.media import write_scene
-from tests.processes import Started, wait_for
+from tests.processes import ON_RAY, Started, wait_for
 
 from sizzle.lake.lake import Lake
 
@@ -30,12 +31,13 @@ def files_in(lake, folder):
     return []
 
 
-@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.soak] * (seed != 1)) for seed in range(20)])
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.soak] * (seed != 1)) for seed in range(24)])
 def test_kill_9(undisturbed, sizzle, tmp_path, request, seed):
     (source, expected), chance = undisturbed, random.Random(seed)
     lake = f"{request.getfixturevalue('s3_bucket')}/lake" if seed % 2 else tmp_path / "lake"
     kills_driver = seed % 4 in (0, 1)
     arguments = ("run", source, "--lake", lake, "--span-s", 30, "--publish-every", 0, "--json", *QUICK_FLAGS)
+    arguments += ON_RAY * (seed < 16)
     folder = chance.choice(["staging", "features", "summaries", "pending"] if kills_driver else ["staging", "features"])
     with Started(*arguments) as run:
         wait_for(
@@ -45,7 +47,7 @@ def test_kill_9(undisturbed, sizzle, tmp_path, request, seed):
             )
         )
         time.sleep(chance.uniform(0, 0.02 if folder == "pending" else 0.5))
-        workers = [each for each in run.family() if "MapWorker" in " ".join(each.cmdline())]
+        workers = [each for each in run.family() if re.search("MapWorker|worker_process", " ".join(each.cmdline()))]
         (psutil.Process(run.pid) if kills_driver else chance.choice(workers)).kill()
         while run.poll() is None:
             assert_no_wrong_rows(lake, [expected])

@@ -50,7 +50,7 @@ def run_until_killed(arguments, lake, last_step, delay_s, steps):
     sys.addaudithook(on_file)
     for name in ("before_cursor_execute", "commit"):
         event.listen(Engine, name, step)
-    workers.needs_ray = lambda _: False
+    workers.needs_workers = lambda _: False
     command(*arguments, "--lake", lake)
     if last_step:  # It took fewer steps than the undisturbed one.
         os.kill(os.getpid(), signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""The command, on Ray."""
+"""The command, on Ray and without it."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ import pytest
 from tests.checkpoints import write_cnn14
 from tests.lakes import QUICK_FLAGS, read_glob, videos
 from tests.media import write_scene
-from tests.processes import FAULTY, Started, wait_for
+from tests.processes import FAULTY, ON_RAY, Started, wait_for
 
 from sizzle.cache import cache_root
 from sizzle.lake.lake import Lake
@@ -32,7 +32,7 @@ def test_from_a_bucket_to_a_bucket_with_panns_gives_the_features_of_one_local_sp
     source.write("broken.mp4", b"<html>403</html>")
     lake, flags = f"{s3_bucket}/lake", ("--visual-encoder", "resnet18", "--no-speech", "--json")
 
-    done = sizzle("run", source.uri, "--lake", lake, "--span-s", 30, "--reels", *flags, env=own, expect=3)
+    done = sizzle("run", source.uri, "--lake", lake, "--span-s", 30, "--reels", *flags, *ON_RAY, env=own, expect=3)
     assert (done.json["processed"], done.json["failed"]) == (1, 1) and "Traceback" not in done.err
     assert sum(done.json["pieces_by_node"]["extract"].values()) == 3
     assert "text, not media" in videos(lake)["broken.mp4"]["error"]
@@ -45,16 +45,18 @@ def test_from_a_bucket_to_a_bucket_with_panns_gives_the_features_of_one_local_sp
     again = sizzle("run", source.uri, "--lake", lake, "--json", env=own).json
     assert (again["skipped"], again["processed"], again["ray_logs"]) == (2, 0, None)
 
-    sizzle("extract", scene, "--lake", tmp_path / "local", "--cpus", 1, *flags, env=own)
+    local = sizzle("extract", scene, "--lake", tmp_path / "local", "--cpus", 1, *flags, env=own)
+    assert done.json["ray_logs"] and not local.json["ray_logs"]
     apart = Lake(lake).features.read(videos(lake)["day 1/a b.mp4"])
     whole = Lake(tmp_path / "local").features.read(videos(tmp_path / "local")["a b.mp4"])
     for name in ("visual_embeddings", "audio_embeddings", "perceptual"):
         np.testing.assert_allclose(getattr(apart, name), getattr(whole, name), atol=1e-4, rtol=0)
 
 
-def test_a_disk_that_fills_during_extraction_ends_the_run_with_its_cause(tmp_path):
+@pytest.mark.parametrize("where", [(), pytest.param(ON_RAY, marks=pytest.mark.soak)], ids=["without Ray", "on Ray"])
+def test_a_disk_that_fills_during_extraction_ends_the_run_with_its_cause(tmp_path, where):
     write_scene(tmp_path / "in/a.mp4", 120, None, rate=1, audio=None)
-    arguments = ("run", tmp_path / "in", "--lake", tmp_path / "lake", *QUICK_FLAGS)
+    arguments = ("run", tmp_path / "in", "--lake", tmp_path / "lake", *QUICK_FLAGS, *where)
     with Started(*arguments, env=FAULTY | {"DISK_IS_FULL": "1"}) as run:
         assert run.wait(120) == 1 and "the disk is full" in run.stderr.read()
         wait_for(lambda: not run.family(), 10)
@@ -63,7 +65,7 @@ def test_a_disk_that_fills_during_extraction_ends_the_run_with_its_cause(tmp_pat
 @pytest.mark.parametrize("stop", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.soak)])
 def test_a_run_stays_on_loopback_holds_its_lake_and_stops_cleanly(sizzle, tmp_path, stop):
     write_scene(tmp_path / "in/a.mp4", 900, None, rate=1, audio=None)
-    arguments = ("run", tmp_path / "in", "--lake", tmp_path / "lake", *QUICK_FLAGS)
+    arguments = ("run", tmp_path / "in", "--lake", tmp_path / "lake", *QUICK_FLAGS, *ON_RAY)
     with Started(*arguments, env={"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}) as run:
         wait_for(lambda: any(tmp_path.glob("lake/staging/*/*/0")))
         run.send_signal(signal.SIGSTOP)
@@ -77,3 +79,14 @@ def test_a_run_stays_on_loopback_holds_its_lake_and_stops_cleanly(sizzle, tmp_pa
         os.kill(run.pid, stop), run.send_signal(signal.SIGCONT)
         assert run.wait(120) == 128 + stop and "Traceback" not in run.stderr.read()
         wait_for(lambda: not run.family(), 10)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.soak)])
+def test_without_ray_a_worker_ends_with_its_run_even_if_it_hangs(tmp_path, stop):
+    write_scene(tmp_path / "in/hangs.mp4", 1, None, rate=1, audio=None)
+    with Started("run", tmp_path / "in", "--lake", tmp_path / "lake", *QUICK_FLAGS, env=FAULTY) as run:
+        wait_for(lambda: any(tmp_path.glob("lake/staging/*/*.span-0")))
+        assert len(run.family()) == 2
+        run.send_signal(stop)
+        wait_for(lambda: not run.family(), 60)
+        assert "Traceback" not in run.stderr.read()

@@ -4,14 +4,15 @@ import pytest
 from tests.jobs import counts
 from tests.lakes import QUICK_FLAGS, videos
 from tests.media import write_scene
-from tests.processes import FAULTY
+from tests.processes import FAULTY, ON_RAY
 
 
+@pytest.mark.parametrize("where", [(), ON_RAY], ids=["without Ray", "on Ray"])
 @pytest.mark.parametrize("other", ["crashes.mp4", pytest.param("hangs.mp4", marks=pytest.mark.soak)])
-def test_only_a_file_that_crashes_its_worker_fails_for_good(sizzle, job, other):
+def test_only_a_file_that_crashes_its_worker_fails_for_good(sizzle, job, other, where):
     for seed, name in enumerate(["a.mp4", "killed.mp4", other]):
         write_scene(job.source / name, 3, seed=seed, audio=None)
-    flags = ("--attempts", 1 + (other == "hangs.mp4"), "--stall-timeout", 20, *QUICK_FLAGS)
+    flags = ("--attempts", 1 + (other == "hangs.mp4"), "--stall-timeout", 20, *QUICK_FLAGS, *where)
     sizzle("run", job.source, "--lake", job.lake, *flags, env=FAULTY, expect=3)
     rows = videos(job.lake)
     assert {name: row["status"] for name, row in rows.items()} == {
@@ -29,9 +30,8 @@ def test_only_a_file_that_crashes_its_worker_fails_for_good(sizzle, job, other):
 def test_a_run_under_lasting_memory_pressure_ends_and_says_why(sizzle, job):
     write_scene(job.source / "a.mp4", 60, audio=None)
     pressure = {"RAY_memory_usage_threshold": "0.01"}  # Ray then ends every worker that it starts.
-    done = sizzle(
-        "run", job.source, "--lake", job.lake, *QUICK_FLAGS, "--max-runtime", 60, env=pressure, expect=None, timeout=240
-    )
+    flags = (*QUICK_FLAGS, *ON_RAY, "--max-runtime", 60)
+    done = sizzle("run", job.source, "--lake", job.lake, *flags, env=pressure, expect=None, timeout=240)
     assert done.exit_code in (1, 3) and "memory" in done.err and "Traceback" not in done.err
     assert counts(job.run()) == {"processed": 1}
 

@@ -3,14 +3,22 @@
 import inspect
 import os
 
+import psutil
 import pytest
 import ray
 from ray._private import ray_constants, services, utils, worker
+from ray._private.accelerators import NvidiaGPUAcceleratorManager
 from ray._private.node import Node
 from ray.data import Dataset
 from ray.data._internal.execution.streaming_executor import StreamingExecutor
 
-from sizzle_pipelines.cluster.ray_internals import cpus_in_container, private_node, quiet_driver
+from sizzle_pipelines.cluster.ray_internals import (
+    cpus_in_container,
+    free_bytes_in_container,
+    machine_has_gpu,
+    private_node,
+    quiet_driver,
+)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +39,15 @@ def test_ray_still_calls_what_is_replaced():
     assert {"connect", "ensure_token_if_auth_enabled"} <= set(inspect.unwrap(ray.init).__code__.co_names)
     assert "get_dashboard_dependency_error" in services.start_raylet.__code__.co_names
     assert "ENABLE_RAY_CLUSTER" in services.get_node_ip_address.__code__.co_names
+
+
+def test_ray_still_counts_what_the_machine_has(monkeypatch):
     assert 1 <= cpus_in_container() <= os.cpu_count()
+    assert 0 < free_bytes_in_container() <= psutil.virtual_memory().total
+    monkeypatch.setattr(NvidiaGPUAcceleratorManager, "get_current_node_num_accelerators", lambda: 1)
+    for visible in ("0", ""):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+        assert machine_has_gpu() == bool(visible)
 
 
 def test_a_dataset_still_has_an_executor_that_can_be_stopped():

@@ -10,11 +10,24 @@ from pathlib import Path
 from typing import Any
 
 from ray._private import ray_constants, utils, worker
+from ray._private.accelerators import AMDGPUAcceleratorManager, NvidiaGPUAcceleratorManager
 from ray._private.node import Node
 
 
 def cpus_in_container() -> int:
     return int(utils.get_num_cpus())
+
+
+def free_bytes_in_container() -> int:
+    return int(utils.estimate_available_memory())
+
+
+def machine_has_gpu() -> bool:
+    """Of a make that torch drives through CUDA or ROCm."""
+    return any(
+        make.get_current_process_visible_accelerator_ids() != [] and make.get_current_node_num_accelerators()
+        for make in (NvidiaGPUAcceleratorManager, AMDGPUAcceleratorManager)
+    )
 
 
 @contextmanager

@@ -15,10 +15,13 @@ from sizzle_pipelines.settings.run import ClusterSettings
 log = logging.getLogger(__name__)
 
 
+def given_address(settings: ClusterSettings) -> str | None:
+    return settings.ray_address or os.environ.get("RAY_ADDRESS") or None
+
+
 def cluster_address(settings: ClusterSettings) -> str | None:
     """None means an embedded Ray."""
-    address = settings.ray_address or os.environ.get("RAY_ADDRESS")
-    return None if address in ("", "local") else address
+    return None if (address := given_address(settings)) == "local" else address
 
 
 @contextmanager
@@ -63,10 +66,10 @@ def _join(address: str) -> None:
 def _start_embedded(cpus: int | None) -> None:
     import ray
 
-    from sizzle_pipelines.cluster.ray_internals import cpus_in_container, private_node
+    from sizzle_pipelines.cluster.machine import usable_cpus
+    from sizzle_pipelines.cluster.ray_internals import private_node
 
-    if hasattr(os, "sched_getaffinity"):  # Ray heeds a container's quota, but not `taskset`.
-        cpus = min(cpus or cpus_in_container(), len(os.sched_getaffinity(0)))
+    cpus = usable_cpus(cpus)
     try:
         with private_node():
             ray.init("local", num_cpus=cpus, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)

@@ -1,4 +1,4 @@
-"""What runs the stages. `InProcess` is here, and `OnRay` in on_ray.py."""
+"""What runs the stages. `InProcess` is here, `OnMachine` in on_machine.py and `OnRay` in on_ray.py."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -32,16 +32,22 @@ class Executor(Protocol):
         """Decode and encode the spans. None is started once time is up."""
 
 
-def costed(stage: VideoStage, stages: Stages, video: Any, node: str | None = None) -> tuple[Any, Cost]:
+def costed(stages: Stages, stage: VideoStage, video: Any, node: str | None = None) -> tuple[Any, Cost]:
     started = time.process_time()
     return stage(stages, video), Cost(
         "probe" if stage is Stages.probe else "score", time.process_time() - started, node
     )
 
 
+def extracted(stages: Stages, video: Probed, span: Span, has_spare_core: bool, node: str | None = None) -> list[Event]:
+    started = time.process_time()
+    results = list(stages.extract(video, span, sound_apart=has_spare_core))
+    return [*results, Cost("extract", time.process_time() - started, node)]
+
+
 @dataclass
 class InProcess:
-    """One thing at a time, with no Ray to start."""
+    """One thing at a time, with no worker to start."""
 
     stages: Stages
     is_out_of_time: Callable[[], bool] = lambda: False
@@ -51,11 +57,9 @@ class InProcess:
         # As on a Ray worker. More threads round sums otherwise, and that can change what Whisper hears.
         with threadpool_limits(1, "blas"):
             for video in videos:  # Those that come from `extract` are extracted in this block.
-                yield from [video] if isinstance(video, Event) else costed(stage, self.stages, video)
+                yield from [video] if isinstance(video, Event) else costed(self.stages, stage, video)
 
     def extract(self, videos: Mapping[str, Probed], spans: Spans) -> Iterator[Event]:
         for video_id, span in spans:
             if not self.is_out_of_time():
-                started = time.process_time()
-                results = list(self.stages.extract(videos[video_id], span))
-                yield from [*results, Cost("extract", time.process_time() - started)]
+                yield from extracted(self.stages, videos[video_id], span, self.workers > 1)

@@ -191,7 +191,7 @@ class Encode(_Actor):
 
 
 def _call(shared: list[Any], stage: VideoStage, video: Any) -> tuple[Any, Cost]:
-    return costed(stage, _stages_of(*shared), video, _node())
+    return costed(_stages_of(*shared), stage, video, _node())
 
 
 @lru_cache(1)

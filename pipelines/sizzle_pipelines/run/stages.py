@@ -1,17 +1,18 @@
 """What a worker does to a video: probe, decode, encode, assemble and score. Executors decide where these run."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from operator import call
 from typing import BinaryIO
 
 import pyarrow as pa
 
 from sizzle.encoders.batching import Encoders
 from sizzle.errors import DamageError, MediaError, OutageError, SizzleError, StorageError, UnavailableError
-from sizzle.extraction import Decoded, Decoder, encode
+from sizzle.extraction import Decoded, Decoder, encode, side_by_side
 from sizzle.highlights.label_free import LabelFreeScorer
 from sizzle.highlights.settings import HighlightSettings
 from sizzle.ingest.assembly import assemble, fingerprint_of
@@ -79,15 +80,16 @@ class Stages:
         except Exception as error:
             return _setback(task.video_id, error)
 
-    def decode(self, video: Probed, span: Span) -> Iterator[Decoded | Setback]:
-        """The windows of the span that no earlier attempt has staged."""
+    def decode(self, video: Probed, span: Span, *, sound_apart: bool = False) -> Iterator[Decoded | Setback]:
+        """The windows of the span that no earlier attempt has staged. `sound_apart` takes a second core."""
         store, staging = self.features.store, video.staging(self.features)
         given_up = self._marker(video.video_id, "failed")
         try:
             if store.stat(given_up) or not (rest := staging.done().rest_of(span)):
                 return
             with self._attempt(video.video_id, self._span_step(span)) as on_progress:
-                for window, decoded in self._windows(video, rest, on_progress):
+                windows_of = partial(self._windows, video, rest, on_progress)
+                for window, decoded in (side_by_side if sound_apart else call)(windows_of, video.missing):
                     if self.scoring and self.scoring.renders:
                         staging.write_sound(window)
                     yield decoded
@@ -123,9 +125,9 @@ class Stages:
             )
         return done
 
-    def extract(self, video: Probed, span: Span) -> Iterator[WindowDone | Setback]:
+    def extract(self, video: Probed, span: Span, *, sound_apart: bool = False) -> Iterator[WindowDone | Setback]:
         """Decode and encode in one process, so that no picture is copied and no core waits for another."""
-        for decoded in self.decode(video, span):
+        for decoded in self.decode(video, span, sound_apart=sound_apart):
             yield from [decoded] if isinstance(decoded, Setback) else self.encode([(video, decoded)])
 
     def finish(self, video: Probed | Stored) -> Finished | Setback:
@@ -181,13 +183,15 @@ class Stages:
             renderer.reel(moments.highlights)
         return scored_tables(row, moments, features, uris)
 
-    def _windows(self, video: Probed, span: Span, on_progress: OnProgress) -> Iterator[tuple[Window, Decoded]]:
+    def _windows(
+        self, video: Probed, span: Span, on_progress: OnProgress, kinds: Collection[Kind]
+    ) -> Iterator[tuple[Window, Decoded]]:
         file, decoder = video.file, self._decoder
         with _reading_the_source():
             try:
                 with file.store.open(file.entry) as stream:
                     for each in decoder.windows(
-                        stream, video.media, span, video.missing, video.cues, on_progress, self.hardware
+                        stream, video.media, span, kinds, video.cues, on_progress, self.hardware
                     ):
                         if file.store.is_local:  # An object store checks each read itself.
                             file.require_unchanged()

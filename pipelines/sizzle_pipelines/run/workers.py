@@ -18,9 +18,10 @@ from sizzle.text.networks import converted_word_vectors
 from sizzle.text.on_gpu import CUBLAS_PACKAGE
 from sizzle.topics.finding import TopicScorer
 from sizzle.topics.prompt_scorer import prompt_scorer
-from sizzle_pipelines.cluster.session import cluster_address, ray_log_folder, ray_session
+from sizzle_pipelines.cluster.session import cluster_address, given_address, ray_log_folder, ray_session
 from sizzle_pipelines.cluster.shipping import Shipment
 from sizzle_pipelines.run.executor import Executor, InProcess
+from sizzle_pipelines.run.on_machine import OnMachine
 from sizzle_pipelines.run.plan import Plan
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.stages import Scoring, Stages
@@ -32,6 +33,10 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 IN_PROCESS_MEDIA_S = 10 * 3600
 VIDEO_OVERHEAD_S = 60  # Scoring a video costs as much as this many more seconds of it.
+# A worker's share of a small job, which takes it a minute or so: this much to read, or this much to score again.
+SMALL_JOB_BYTES, SMALL_JOB_MEDIA_S = 500_000_000, 20 * 3600
+FILE_OVERHEAD_BYTES = 5_000_000
+GATES = "sizzle_pipelines.gates.checks"
 
 
 def stages_for(store: Store, versions: Versions, run_id: str, *, decodes: bool, scores: bool) -> Stages:
@@ -80,19 +85,50 @@ def with_networks(stages: Stages, gpus: Sequence[Gpu] = (), *, to_other_nodes: b
     return replace(stages, method=method, networks=networks)
 
 
-def needs_ray(plan: Plan) -> bool:
-    """A little scoring takes less time than starting Ray."""
+def needs_workers(plan: Plan) -> bool:
+    """A little scoring takes less time than starting them. A file's decoder may crash, so it never runs here."""
     settings = plan.versions.settings
-    stored_s = sum(each.row["duration_s"] + VIDEO_OVERHEAD_S for each in plan.to_score)
     renders = settings.reel.reels and not all(each.topics_only for each in plan.to_score)
-    return bool(plan.to_read or cluster_address(settings.cluster) or renders or stored_s > IN_PROCESS_MEDIA_S)
+    return bool(plan.to_read or given_address(settings.cluster) or renders or _stored_s(plan) > IN_PROCESS_MEDIA_S)
+
+
+def _stored_s(plan: Plan) -> float:
+    return sum(each.row["duration_s"] + VIDEO_OVERHEAD_S for each in plan.to_score)
+
+
+def workers_without_ray(plan: Plan) -> int | None:
+    """How many, if the job is so small that starting Ray would be a good part of it, and nothing else calls for Ray."""
+    import ray
+
+    from sizzle_pipelines.cluster.machine import local_workers
+    from sizzle_pipelines.cluster.ray_internals import machine_has_gpu
+
+    cluster = plan.versions.settings.cluster
+    if given_address(cluster) or ray.is_initialized() or (plan.to_read and machine_has_gpu()):
+        return None
+    workers, to_read = local_workers(cluster.cpus), [task.file.entry.size_bytes for task in plan.to_read]
+    shares = (sum(to_read) + FILE_OVERHEAD_BYTES * len(to_read)) / SMALL_JOB_BYTES + _stored_s(plan) / SMALL_JOB_MEDIA_S
+    return workers if shares <= workers else None
 
 
 @contextmanager
 def open_executor(stages: Stages, plan: Plan, record: RunRecord) -> Iterator[Executor]:
-    if not needs_ray(plan):
+    settings = plan.versions.settings
+    if not needs_workers(plan):
         yield InProcess(with_networks(stages) if plan.to_read else stages, record.is_out_of_time)
-        return
+    elif workers := workers_without_ray(plan):
+        with record.timing("prepare"):
+            stages = replace(with_networks(stages) if plan.to_read else stages, limits=settings.run)
+        _import_ahead(GATES)
+        with closing(OnMachine(stages, record.is_out_of_time, workers)) as on_machine:
+            yield on_machine
+    else:
+        with _on_ray(stages, plan, record) as on_ray:
+            yield on_ray
+
+
+@contextmanager
+def _on_ray(stages: Stages, plan: Plan, record: RunRecord) -> Iterator[Executor]:
     settings = plan.versions.settings
     with ray_session(settings.cluster), ExitStack() as held:
         import ray
@@ -112,7 +148,7 @@ def open_executor(stages: Stages, plan: Plan, record: RunRecord) -> Iterator[Exe
                 reserved = _reserve_gpus(held, stages) if resources.gpu_count() else None
                 gpus = [card.gpu for card in reserved.cards] if reserved else []
                 stages = with_networks(stages, gpus, to_other_nodes=to_other_nodes)
-        threading.Thread(target=_import_ahead, daemon=True).start()
+        _import_ahead("ray.data", GATES)
         with closing(
             OnRay(replace(stages, limits=settings.run), record.is_out_of_time, settings.cluster.cpus, reserved)
         ) as on_ray:
@@ -133,7 +169,6 @@ def _reserve_gpus(held: ExitStack, stages: Stages) -> "Reserved | None":
     return reserved
 
 
-def _import_ahead() -> None:
+def _import_ahead(*modules: str) -> None:
     """These take seconds to import, which pass while the workers are busy."""
-    for module in ("ray.data", "sizzle_pipelines.gates.checks"):
-        importlib.import_module(module)
+    threading.Thread(target=lambda: list(map(importlib.import_module, modules)), daemon=True).start()

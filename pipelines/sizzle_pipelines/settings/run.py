@@ -28,7 +28,7 @@ class StorageSettings(Options):
 
 
 class ClusterSettings(Options):
-    ray_address: str | None = Field(None, description="A Ray cluster to join. Default: an embedded Ray.")
+    ray_address: str | None = Field(None, description="A Ray cluster to join, or `local` to start Ray always.")
     cpus: int | None = Field(None, ge=1, description="The most CPUs to use. Default: all.")
 
 

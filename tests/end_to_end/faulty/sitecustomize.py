@@ -5,10 +5,15 @@ import os
 import signal
 import sys
 import time
+import traceback
+
+
+def _is_extracting():
+    return any(frame.f_code.co_qualname == "Stages.extract" for frame, _ in traceback.walk_stack(sys._getframe()))
 
 
 def _on_open(event, arguments):
-    if event == "open" and "ray.data" in sys.modules and sys.argv[0].endswith("default_worker.py"):
+    if event == "open" and _is_extracting():
         if str(arguments[0]).endswith("crashes.mp4"):
             signal.raise_signal(signal.SIGSEGV)
         if str(arguments[0]).endswith("killed.mp4"):
