@@ -10,6 +10,7 @@ EXPORTED = "exported.parquet"
 LEASE = "lease.json"
 LEGACY_CONTENT = "legacy_content.parquet"
 
+COSTS = "costs"
 DATA_DOCS = "data_docs"
 FEATURES = "features"
 INDEX = "index"
@@ -31,6 +32,7 @@ _RUN_ID = r"\d{8}T\d{12}Z-[0-9a-f]{4}"
 # Each folder, with the form of the paths below it. None where Sizzle never deletes.
 FOLDERS: dict[str, str | None] = {
     **dict.fromkeys(TABLES, r"(\d{4}-\d\d-[0-7]|empty)\.parquet"),
+    COSTS: rf"{_RUN_ID}-\d+\.parquet",
     DATA_DOCS: None,
     FEATURES: rf"\w+/[^/]+/{_VIDEO_ID}\.parquet",
     INDEX: rf"{_DIGEST}-[0-9a-f]{{24}}\.arrow|checked\.json",

@@ -1,5 +1,6 @@
 """One publisher at a time: `flock` in a folder, and a renewed lease on S3."""
 
+import fcntl
 import json
 import os
 import secrets
@@ -20,13 +21,14 @@ from sizzle.lake.local import LOCKS
 from sizzle.lake.storage import Store
 
 LEASE_S = 60.0
+PROBE_S = 0.25  # A writer waits this long, as `is_held` takes the lock for an instant.
 
 
 @contextmanager
 def writer_lock(store: Store, lease_s: float = LEASE_S) -> Iterator[Callable[[], None]]:
     """Hold the lake, or raise LakeBusyError at once. Yields a function that raises if the hold has been lost."""
     if store.is_local:
-        lock = FileLock(Path(store.uri) / LOCKS / "writer", blocking=False, thread_local=False)
+        lock = FileLock(Path(store.uri) / LOCKS / "writer", timeout=PROBE_S, thread_local=False)
         try:
             lock.acquire()
         except Timeout:
@@ -49,6 +51,22 @@ def writer_lock(store: Store, lease_s: float = LEASE_S) -> Iterator[Callable[[],
         ended.set()
         with suppress(LakeBusyError, StorageError):  # It then runs out by itself.
             lease.release()
+
+
+def is_held(store: Store) -> bool:
+    """Whether a living writer holds the lake. It needs no right to write."""
+    if not store.is_local:
+        return bool(store.stat(LEASE)) and _Lease(store, LEASE_S).left_s(_parsed(store.read(LEASE))) > 0
+    try:
+        with (Path(store.uri) / LOCKS / "writer").open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise StorageError(f"Cannot read the lock of the lake at {store.uri}: {error.strerror}.") from error
+    return False
 
 
 def _machine() -> str:
@@ -88,17 +106,21 @@ class _Lease:
         holder = {"token": self._token, "machine": _machine(), "pid": os.getpid(), "lease_s": self._lease_s}
         return json.dumps(holder | {"expires_at": self._now_s() + seconds}).encode()
 
+    def left_s(self, held: dict[str, Any]) -> float:
+        """How much longer the stored lease holds. That of a dead process on this machine has ended."""
+        written = self._store.stat(LEASE) if held else None
+        if not written or (held["machine"] == _machine() and not _is_running(held["pid"])):
+            return 0
+        latest_s = written.modified_at.timestamp() + 1 + held.get("lease_s", LEASE_S)  # Whatever it claims.
+        return min(held["expires_at"], latest_s) - self._now_s()
+
     def take(self) -> None:
         def claim(data: bytes | None) -> bytes:
-            held = _parsed(data)
-            if held and (written := self._store.stat(LEASE)):
-                latest_s = written.modified_at.timestamp() + 1 + held.get("lease_s", LEASE_S)  # Whatever it claims.
-                left_s = min(held["expires_at"], latest_s) - self._now_s()
-                if left_s > 0 and (held["machine"] != _machine() or _is_running(held["pid"])):
-                    raise LakeBusyError(
-                        f"Another run holds the lake at {self._store.uri} (process {held['pid']} on "
-                        f"{held['machine'].split()[0]}). If it has died, the lake is free in {left_s:.0f} s."
-                    )
+            if (left_s := self.left_s(held := _parsed(data))) > 0:
+                raise LakeBusyError(
+                    f"Another run holds the lake at {self._store.uri} (process {held['pid']} on "
+                    f"{held['machine'].split()[0]}). If it has died, the lake is free in {left_s:.0f} s."
+                )
             return self._held_for(self._lease_s)
 
         self._store.update(LEASE, claim)

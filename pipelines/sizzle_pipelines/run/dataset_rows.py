@@ -19,7 +19,8 @@ _ARRAY = pa.struct({"kind": _TEXT, "name": _TEXT, "dtype": _TEXT, "shape": pa.li
 # `type` says which columns a row has: those of a report's class, or those of a decoded window.
 ROWS = pa.schema(
     {"type": _TEXT, "video_id": _TEXT, "index": pa.int32(), "is_last": pa.bool_(), "length_s": pa.float64()}
-    | {"cause": _TEXT, "message": _TEXT, "stage": _TEXT, "cpu_s": pa.float64(), "node": _TEXT}
+    | {"cause": _TEXT, "message": _TEXT}
+    | {"stage": _TEXT, "cpu_s": pa.float64(), "video_ids": pa.list_(_TEXT), "node": _TEXT}
     | {"end_s": pa.float64(), "damage": _TEXT, "tables": pa.map_(_TEXT, _BYTES), "prepared": pa.list_(_ARRAY)}
 )
 _REPORTS = {each.__name__: each for each in (WindowDone, Setback, Cost)}

@@ -33,16 +33,14 @@ class Executor(Protocol):
 
 
 def costed(stages: Stages, stage: VideoStage, video: Any, node: str | None = None) -> tuple[Any, Cost]:
-    started = time.process_time()
-    return stage(stages, video), Cost(
-        "probe" if stage is Stages.probe else "score", time.process_time() - started, node
-    )
+    name, started = "probe" if stage is Stages.probe else "score", time.process_time()
+    return stage(stages, video), Cost(name, time.process_time() - started, [video.video_id], node)
 
 
 def extracted(stages: Stages, video: Probed, span: Span, has_spare_core: bool, node: str | None = None) -> list[Event]:
     started = time.process_time()
     results = list(stages.extract(video, span, sound_apart=has_spare_core))
-    return [*results, Cost("extract", time.process_time() - started, node)]
+    return [*results, Cost("extract", time.process_time() - started, [video.video_id], node)]
 
 
 @dataclass

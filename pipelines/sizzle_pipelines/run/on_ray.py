@@ -163,7 +163,7 @@ class DecodeAndEncode(_Actor):
     def __call__(self, block: pa.Table) -> pa.Table:
         started = time.process_time()
         events = [event for video, span in self.spans(block) for event in self.stages.extract(video, span)]
-        return to_rows([*events, Cost("extract", time.process_time() - started, _node())])
+        return to_rows([*events, _cost("extract", started, block)])
 
 
 class Decode(_Actor):
@@ -179,7 +179,7 @@ class Decode(_Actor):
                 self._beside_gpu = None  # The GPU's driver may be at fault, and would then end a worker for each span.
             for result in (self._beside_gpu or self.stages).decode(video, span):
                 yield to_rows([(video.video_id, result) if isinstance(result, Decoded) else result])
-        yield to_rows([Cost("extract", time.process_time() - started, _node())])
+        yield to_rows([_cost("extract", started, block)])
 
 
 class Encode(_Actor):
@@ -187,7 +187,11 @@ class Encode(_Actor):
         started, items = time.process_time(), list(from_rows(block))
         done = self.stages.encode([(self.videos[each[0]], each[1]) for each in items if isinstance(each, tuple)])
         others = (each for each in items if not isinstance(each, tuple))
-        return to_rows([*done, *others, Cost("encode", time.process_time() - started, _node())])
+        return to_rows([*done, *others, _cost("encode", started, block)])
+
+
+def _cost(stage: str, started: float, block: pa.Table) -> Cost:
+    return Cost(stage, time.process_time() - started, block["video_id"].drop_null().to_pylist(), _node())
 
 
 def _call(shared: list[Any], stage: VideoStage, video: Any) -> tuple[Any, Cost]:

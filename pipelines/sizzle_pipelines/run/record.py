@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+from sizzle.lake.costs import Costs
 from sizzle.lake.ids import new_run_id
 from sizzle.lake.layout import RUNS, is_own
 from sizzle.lake.schemas import Row
@@ -58,6 +59,7 @@ class RunRecord:
     versions: dict[str, str] = field(
         default_factory=lambda: {name: version(name) for name in _PACKAGES} | {"python": platform.python_version()}
     )
+    _costs: Costs = field(default_factory=Costs, repr=False)
     _began_s: float = field(default_factory=time.monotonic, repr=False)
 
     @contextmanager
@@ -75,7 +77,9 @@ class RunRecord:
     def add_work(self, work: Cost | WindowDone) -> None:
         if isinstance(work, WindowDone):
             self.decoded_s += work.length_s
+            self._costs.add([work.video_id], decoded_s=work.length_s)
             return
+        self._costs.add(work.video_ids, cpu_s=work.cpu_s)
         self.worker_cpu_s[work.stage] = round(self.worker_cpu_s.get(work.stage, 0) + work.cpu_s, 3)
         if work.node:
             self.pieces_by_node.setdefault(work.stage, Counter())[work.node] += 1
@@ -97,6 +101,8 @@ class RunRecord:
         return json.loads(without_credentials(json.dumps(public, default=str)))
 
     def save(self, store: Store) -> None:
+        assert self.run_id
+        self._costs.save(store, self.run_id)
         store.write(f"{RUNS}/{self.run_id}.json", json.dumps(self.as_json(), indent=1).encode())
 
 

@@ -74,6 +74,7 @@ class Cost:
 
     stage: str
     cpu_s: float
+    video_ids: Sequence[str]  # Those that it worked on, which share the cost.
     node: str | None = None
 
 
