@@ -80,7 +80,7 @@ def test_a_write_that_a_kill_cut_short_is_undone(trained):
     assert champion(trained) == "highlights/2"
 
 
-@pytest.mark.parametrize("write", [1, 2])
+@pytest.mark.parametrize("write", [2, 3])
 @pytest.mark.parametrize(
     ("action", "histories"),
     [(["rollback"], [["2", "1"], ["1"]]), (["promote", "label-free"], [["2", "1"], ["label-free", "2", "1"]])],

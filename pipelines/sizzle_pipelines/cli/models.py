@@ -71,7 +71,7 @@ def promote(
 
 @command("sizzle models rollback --lake lake", TaskSettings, under=models)
 def rollback(call: Call) -> Outcome:
-    """Restore the previous champion."""
+    """Restore the previous champion. `--promote` leaves it until the labels change."""
     from sizzle_pipelines.registry.families import named_family
     from sizzle_pipelines.training.promotion import rollback
 

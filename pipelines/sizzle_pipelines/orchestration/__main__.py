@@ -64,7 +64,7 @@ def _checked_deployment(args: argparse.Namespace) -> Deployment:
         socket.create_server((args.host, args.port)).close()
     except (OSError, OverflowError) as error:
         raise UsageError(f"Cannot listen on {args.host}:{args.port} ({error}). Choose another --port.") from error
-    deployment.open()
+    deployment.open(create=deployment.nightly != NEVER)
     return deployment
 
 

@@ -12,11 +12,12 @@ from sizzle.lake.lake import Lake
 from sizzle.lake.layout import DATA_DOCS, RUNS
 from sizzle.topics.store import topics_of
 from sizzle_pipelines.gates.checks import GateError
+from sizzle_pipelines.health.runs import past_runs
 from sizzle_pipelines.orchestration.deployment import Deployment
 from sizzle_pipelines.registry.families import named_family, topic_family
 from sizzle_pipelines.registry.models import resolve, untrained_name
 from sizzle_pipelines.run import job
-from sizzle_pipelines.run.record import COUNTS, recent_runs
+from sizzle_pipelines.run.record import COUNTS
 from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.training.dataset import TooFewLabelsError
 from sizzle_pipelines.training.train import Trained, train
@@ -98,15 +99,15 @@ def _check(
 
 
 def _process(context: dg.AssetExecutionContext, deployment: Deployment) -> Results:
-    lake, settings = deployment.open()
     chosen = [key for key in (FEATURES, TABLES) if key in context.selected_asset_keys]
+    lake, settings = deployment.open(create=FEATURES in chosen)
     try:
         if chosen == [TABLES]:
             record = job.score(lake, settings).as_json()
         else:
             record = (job.run if TABLES in chosen else job.extract)(deployment.sources, lake, settings).as_json()
     except GateError as error:
-        for gate, passed in recent_runs(lake.store, 1)[0]["gates"].items():
+        for gate, passed in next(past_runs(lake.store)).record["gates"].items():
             yield from _check(context, gate, passed, None if passed else str(error), refused=not passed)
         raise
     for key in chosen:

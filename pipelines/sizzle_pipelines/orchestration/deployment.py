@@ -35,8 +35,9 @@ class Deployment:
         if self.retries < 0 or not self.retry_delay_s >= 0:
             raise UsageError("The number of retries and their delay cannot be negative.")
 
-    def open(self, **flags: Any) -> tuple[Lake, Settings]:
-        lake, settings = open_with_settings(self.lake, flags, self.config, create=True)
+    def open(self, *, create: bool = False, **flags: Any) -> tuple[Lake, Settings]:
+        """`create` is for the step that makes features. To any other, a missing lake is a mistake."""
+        lake, settings = open_with_settings(self.lake, flags, self.config, create=create)
         if settings.sources.dry_run:
             raise UsageError("A schedule cannot be a dry run. Remove dry_run, and use `sizzle run --dry-run`.")
         return lake, settings

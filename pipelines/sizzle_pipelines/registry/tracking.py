@@ -36,6 +36,7 @@ from sizzle_pipelines.registry.models import (
     checksums,
     spaces_for,
 )
+from sizzle_pipelines.registry.rollbacks import LABELS_TAG, labels_digest
 
 # Sizzle itself is left out: pip would take whatever has that name on its index.
 REQUIREMENTS = {
@@ -79,6 +80,7 @@ class Experiment:
     family: str
     client: MlflowClient
     experiment_id: str
+    labels: str  # Their `labels_digest` when training began.
 
     def start_run(self, name: str, parent: Run | None = None, started_s: float | None = None) -> Run:
         tags = {"mlflow.parentRunId": parent.run_id} if parent else {}
@@ -108,7 +110,7 @@ class Experiment:
             self.client.log_artifacts(run.run_id, str(scratch))
         spaces = spaces_for(self.family, self.address.lake.spaces)
         tags = {key: value for key, value in tags.items() if value}
-        tags |= {SPACES_TAG: json.dumps(spaces), CHECKSUMS_TAG: json.dumps(checksums(files))}
+        tags |= {SPACES_TAG: json.dumps(spaces), CHECKSUMS_TAG: json.dumps(checksums(files)), LABELS_TAG: self.labels}
         source = f"{self.client.get_run(run.run_id).info.artifact_uri}/model"
         made = self.client.create_model_version(self.address.model_name(self.family), source, run.run_id, tags)
         return ResolvedModel(self.address, self.family, Version.of(made))
@@ -117,7 +119,7 @@ class Experiment:
 @contextmanager
 def open_experiment(lake: Lake, family: str) -> Iterator[Experiment]:
     """The first call gives the lake its registry."""
-    address = address_for_training(lake)
+    address, labels = address_for_training(lake), labels_digest(lake, family)
     if not lake.record.registry:
         connect(address)
     # An experiment's artifact folder is fixed, so a lake that has moved, or been copied, starts another.
@@ -134,7 +136,7 @@ def open_experiment(lake: Lake, family: str) -> Iterator[Experiment]:
             if experiment.lifecycle_stage == "deleted":
                 client.restore_experiment(experiment.experiment_id)
             experiment_id = experiment.experiment_id
-        yield Experiment(address, family, client, experiment_id)
+        yield Experiment(address, family, client, experiment_id, labels)
 
 
 def _schema(tensors: Tensors) -> Schema:

@@ -6,7 +6,7 @@ import platform
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -16,7 +16,7 @@ from sizzle.lake.costs import Costs
 from sizzle.lake.ids import new_run_id
 from sizzle.lake.layout import RUNS, is_own
 from sizzle.lake.schemas import Row
-from sizzle.lake.storage import Store, without_credentials
+from sizzle.lake.storage import Entry, Store, without_credentials
 from sizzle_pipelines.run.state import Cost, Setback, WindowDone
 
 log = logging.getLogger(__name__)
@@ -106,13 +106,18 @@ class RunRecord:
         store.write(f"{RUNS}/{self.run_id}.json", json.dumps(self.as_json(), indent=1).encode())
 
 
-def recent_runs(store: Store, count: int) -> list[dict[str, Any]]:
+def record_files(store: Store) -> list[Entry]:
     """Newest first. A run that is dated after now had a wrong clock, and comes last."""
-    now, records = f"{RUNS}/{new_run_id()}", list[dict[str, Any]]()
-    paths = [entry.path for entry in store.list(RUNS) if is_own(entry.path)]
-    for path in sorted(paths, key=lambda path: (path < now, path), reverse=True)[:count]:
-        try:
-            records.append(json.loads(without_credentials(store.read(path).decode())))
-        except ValueError:
-            log.warning("The run record %s is damaged. Nothing needs it, so remove it.", store.uri_of(path))
-    return records
+    files = [entry for entry in store.list(RUNS) if is_own(entry.path)]
+    now = f"{RUNS}/{new_run_id()}"
+    return sorted(files, key=lambda file: (file.path < now, file.path), reverse=True)
+
+
+def read_record(store: Store, file: Entry) -> dict[str, Any] | None:
+    """None, with a warning, if it is damaged."""
+    with suppress(ValueError):
+        record = json.loads(without_credentials(store.read(file.path).decode()))
+        if isinstance(record, dict) and record.keys() >= {"run_id", "command", "status", "exit_code", "ended_at"}:
+            return record
+    log.warning("The run record %s is damaged. Nothing needs it, so remove it.", store.uri_of(file.path))
+    return None

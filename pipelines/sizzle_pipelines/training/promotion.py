@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sizzle.errors import UsageError
 from sizzle.labels.videos import lake_labels
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.registry.champions import champions
+from sizzle_pipelines.registry.champions import champions, rolled_back_like
 from sizzle_pipelines.registry.families import topic_of
 from sizzle_pipelines.registry.models import CATEGORY_TAG, LABEL_FREE, ResolvedModel, resolve, untrained_name
 from sizzle_pipelines.training.comparison import Comparison
@@ -44,9 +44,11 @@ def promote_if_better(lake: Lake, model: ResolvedModel, found: Challenge) -> tup
         return False, objection
     if found.comparison.verdict == "worse":
         return False, found.comparison.summary
+    by_hand = f"`sizzle models promote {shlex.quote(model.name)}` promotes it all the same."
     if found.comparison.verdict != "better":
-        by_hand = f"`sizzle models promote {shlex.quote(model.name)}` promotes it all the same."
         return False, f"{found.comparison.summary} {by_hand}"
+    if number := rolled_back_like(model):
+        return False, f"{model.family}/{number} was rolled back, which holds for these labels. {by_hand}"
     with champions(lake, model.family) as history:
         if history[-1] != (found.champion and found.champion.version.number):
             return False, "another model was promoted while this one was being compared."

@@ -14,7 +14,7 @@ from tests.media import write_scene
 from tests.servers import free_port
 
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.run.record import recent_runs
+from sizzle_pipelines.health.runs import past_runs
 
 pytestmark = pytest.mark.soak
 Status = dg.DagsterRunStatus
@@ -85,7 +85,7 @@ def test_the_daemon_publishes_on_schedule_after_a_cancelled_run_and_an_abandoned
         wait_until(lambda: has_ray(launcher), launcher)
         stop(launcher, signal.SIGTERM)
         assert [run.status for run in instance.get_runs()] == [Status.CANCELED]
-        assert recent_runs(Lake(tmp_path / "lake").store, 1)[0]["status"] == "interrupted"
+        assert next(past_runs(Lake(tmp_path / "lake").store)).outcome == "interrupted"
         abandoned = instance.add_run(dg.DagsterRun("nightly", status=Status.STARTED))  # As a power cut leaves one.
 
     with launched(tmp_path, port) as (launcher, instance):

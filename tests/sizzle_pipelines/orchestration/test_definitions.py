@@ -1,9 +1,11 @@
 """The jobs, run in this process on planted features, which needs no Ray."""
 
 import tomllib
+from pathlib import Path
 
 import dagster as dg
 import pytest
+from tests.commands import command
 from tests.media import write_scene
 from tests.planted_lake import label, planted_lake
 
@@ -86,6 +88,9 @@ def test_the_weekly_job_promotes_a_better_model_and_rescores_but_keeps_it_agains
     assert (made(second)["model"]["trained"], made(second)["model"]["champion"]) == ("highlights/2", "highlights/1")
     assert set(lake.read("clips")["model"].to_pylist()) == {"highlights/1"}
 
+    command("models", "rollback", "--lake", lake.uri)
+    assert made(execute(deployment, "weekly", only="model"))["model"]["champion"] == "label-free"
+
 
 def test_the_weekly_job_trains_each_topic_that_has_labels(deployment):
     lake = plant(deployment, 5)
@@ -110,10 +115,11 @@ def test_a_lake_without_labels_is_no_failure(deployment):
     assert checks(result) == {"tables_gate": "passed"}
 
 
-def test_a_weekly_job_before_the_first_night_says_so_once(deployment):
-    result = execute(deployment, "weekly")
-    assert "has no features yet" in failure(result)
-    assert retries(result) == 0
+@pytest.mark.parametrize("only", ["model", "tables"])
+def test_a_weekly_job_says_once_that_there_is_no_lake_and_makes_none(deployment, only):
+    result = execute(deployment, "weekly", only)
+    assert "There is no lake" in failure(result)
+    assert retries(result) == 0 and not Path(deployment.lake).exists()
 
 
 def test_broken_labels_fail_their_check_and_nothing_is_trained(deployment):

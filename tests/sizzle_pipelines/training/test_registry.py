@@ -15,6 +15,7 @@ from sizzle.labels.store import add_labels
 from sizzle.labels.videos import lake_labels
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.address import Address, RegistryError
+from sizzle_pipelines.registry.connection import mlflow_client
 from sizzle_pipelines.registry.models import resolve
 
 pytestmark = pytest.mark.usefixtures("quick_training")
@@ -54,6 +55,26 @@ def test_only_a_better_model_is_promoted_and_rollback_retraces_the_champions(lak
     assert models(lake, "rollback")["champion"] == champion(lake) == "highlights/1"
     assert (models(lake, "rollback")["champion"], champion(lake)) == ("label-free", None)
     assert "no earlier" in models(lake, "rollback", expect=2)["error"]
+
+
+def test_a_rollback_holds_until_the_labels_change(lake):
+    def retrained():
+        return command("train", "--lake", lake.uri, "--json", "--promote").json
+
+    assert retrained()["promoted"]
+    with mlflow_client(address := resolve(lake.as_it_is_now(), "highlights").address) as client:  # As in MLflow's UI.
+        client.delete_registered_model_alias(address.model_name("highlights"), "champion")
+    assert "highlights/1 was rolled back" in retrained()["reason"]
+
+    models(lake, "promote", "2")
+    add_labels(lake, label_table([label(0, score=0.9)]))
+    models(lake, "rollback")
+    plant(lake, [10])  # Neither new videos nor the labels of a topic count as a change.
+    add_labels(lake, label_table([label(10, topic="dunks")]))
+    assert "highlights/2 was rolled back" in retrained()["reason"] and champion(lake) is None
+
+    add_labels(lake, label_table([label(10)]))
+    assert retrained()["promoted"]
 
 
 def test_videos_that_the_champion_was_trained_on_decide_no_promotion(lake):

@@ -1,0 +1,1 @@
+"""How a lake is doing: what `sizzle status` shows, and what its check finds wrong."""
