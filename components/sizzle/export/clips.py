@@ -83,7 +83,9 @@ class Cutter:
         lengths_s, has_sound = defaultdict[tuple[bool, Shape], float](float), False
         for video, own in _by_video(moments):
             with self._sources.footage(video) as footage:
-                shape = self._style.shape(footage) if self._always_a_picture else Shape.of(footage, FULL)
+                cuts_s = [(each.start_s, each.end_s) for each in own]
+                styles = self._always_a_picture
+                shape = self._style.shape(footage, cuts_s) if styles else Shape.of(footage, cuts_s, FULL)
             lengths_s[footage.media.has_video, replace(shape, has_sound=False)] += sum(m.end_s - m.start_s for m in own)
             has_sound |= shape.has_sound
         return replace(max(lengths_s, key=lambda key: (key[0], lengths_s[key]))[1], has_sound=has_sound)

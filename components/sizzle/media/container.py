@@ -1,6 +1,8 @@
 """Opening a media file so that it can lead to no other file or URL."""
 
-import io
+import itertools
+import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -8,7 +10,9 @@ from typing import BinaryIO
 import av
 from av.container import InputContainer
 
-from sizzle.errors import MediaError, StorageError
+from sizzle.errors import MediaError
+from sizzle.media.joins.headers import boxes
+from sizzle.media.joins.part import Part
 
 MAX_PIXELS = 8192 * 8192
 MAX_DURATION_S = 48 * 3600
@@ -17,72 +21,62 @@ FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,mxf,flv,asf,ogg,dv,rm,wtv,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo,"
     "mp3,wav,w64,flac,aac,aiff,caf,ac3,eac3,amr"
 )
-
-
-class _Input:
-    """What FFmpeg reads from. It has no name, so the content alone decides the format.
-
-    FFmpeg would take a storage error for the end of a damaged file, so one is kept here and raised afterwards.
-    """
-
-    def __init__(self, file: BinaryIO, on_read: Callable[[], object]) -> None:
-        self._file, self._on_read = file, on_read
-        self.error: StorageError | None = None
-
-    def read(self, size: int) -> bytes:
-        self._on_read()
-        try:
-            return b"" if self.error else self._file.read(size)
-        except StorageError as error:
-            self.error = error
-        except OSError as error:
-            self.error = StorageError(f"The file could not be read: {error.strerror}.")
-        return b""
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        try:
-            return self._file.seek(offset, whence)
-        except (OSError, ValueError, OverflowError):  # A damaged index can hold any offset.
-            return -1
-
-    def tell(self) -> int:
-        return self._file.tell()
-
-    def check(self) -> None:
-        if self.error:
-            raise self.error
+_ONE_DESCRIBER = threading.Lock()
 
 
 @contextmanager
 def open_container(
     file: BinaryIO, on_read: Callable[[], object] = lambda: None
-) -> Iterator[tuple[InputContainer, Callable[[], None]]]:
-    """The open container, and a function that raises the storage error, if any, that cut its reading short."""
-    feed = _Input(file, on_read)
-    file.seek(0)
+) -> Iterator[tuple[InputContainer, Part]]:
+    """The file's first container, and its bytes. A `Demuxer` goes on into those that follow."""
+    part = Part(file, on_read)
     try:
-        with av.open(
-            feed,
+        with open_part(part) as container:
+            yield container, part
+    except av.FFmpegError as error:
+        raise MediaError(f"FFmpeg failed on it: {error.strerror}.") from error
+    finally:
+        part.check()
+
+
+def open_part(part: Part) -> InputContainer:
+    try:
+        return av.open(
+            part,
             "r",
             container_options={"format_whitelist": FORMATS, "protocol_whitelist": "none"},
             options={"max_pixels": str(MAX_PIXELS)},
             metadata_errors="replace",
-        ) as container:
-            yield container, feed.check
+        )
     except av.FFmpegError as error:
-        raise MediaError(_explain(file, error)) from error
-    finally:
-        feed.check()
+        part.check()
+        raise MediaError(_explain(part, error)) from error
 
 
-def _explain(file: BinaryIO, error: av.FFmpegError) -> str:
-    file.seek(0)
-    head = file.read(256)
+def _explain(part: Part, error: av.FFmpegError) -> str:
+    head = part.bytes_at(0, 256)
     if not head:
         return "The file is empty."
     if head.lstrip(b"\xef\xbb\xbf").startswith((b"#EXTM3U", b"ffconcat")):
-        return "The file is a playlist. Sizzle reads no file that points to others."
+        return "The file is a playlist, and not one of an HLS stream whose segments lie beside it."
     if head.isascii() and head.decode().replace("\n", "").replace("\r", "").replace("\t", "").isprintable():
         return f"The file is text, not media. It starts {head[:40].decode()!r}."
-    hint = " An MP4 or MOV whose recording or upload was cut short has no index." if head[4:8] == b"ftyp" else ""
-    return f"The file cannot be read as media: {error.strerror}.{hint}"
+    names = {name for name, _, end in itertools.islice(boxes(part.bytes_at), 100) if end <= part.length}
+    if names & {b"ftyp", b"moof"} and b"moov" not in names:
+        return "The file is an MP4 or MOV with no index, as a recording or upload that was cut short leaves it."
+    return f"The file cannot be read as media: {error.strerror}."
+
+
+def stream_descriptions(container: InputContainer) -> list[str]:
+    """FFmpeg's own text on each stream. PyAV has no other way to a stream's side data, or to streams found midway."""
+    # The text comes by way of the log, whose level is the whole process's. What other threads log meanwhile is dropped.
+    with _ONE_DESCRIBER, av.logging.Capture(local=False):
+        level = av.logging.get_level()
+        av.logging.set_level(av.logging.INFO)
+        try:
+            text = container.dumps_format()  # type: ignore[attr-defined]
+        finally:
+            av.logging.set_level(level)
+    _, *pieces = re.split(r"^  Stream #0:(\d+)", text, flags=re.MULTILINE)
+    by_index = dict(zip(map(int, pieces[::2]), pieces[1::2], strict=True))
+    return [by_index.get(index, "") for index in range(max([len(container.streams) - 1, *by_index]) + 1)]

@@ -4,13 +4,15 @@ import bisect
 import math
 from collections import deque
 from collections.abc import Callable
-from typing import Literal, Protocol
+from typing import Literal, Protocol, cast
 
 import av
 from av.video.stream import VideoStream
 
 from sizzle.media.container import MAX_PIXELS
+from sizzle.media.correction import Correction
 from sizzle.media.demux import Demuxer, Timed
+from sizzle.media.probe import format_of
 from sizzle.media.skipped import SkippedFrames
 
 Effort = Literal["exact", "fast", "keyframes"]
@@ -60,18 +62,10 @@ class FrameReader:
         hardware: OpenHardware | None = None,
     ):
         self._demuxer, self._next_wanted, self._effort = demuxer, next_wanted, effort
-        self.stream = next(each for each in demuxer.container.streams.video if each.index == demuxer.media.video_stream)
-        self._decoder = self.stream.codec_context
-        self._decoder.thread_count = threads
-        self._decoder.thread_type = "SLICE"  # With frame threads, a change of `skip_frame` would come late.
-        options = {"max_pixels": str(MAX_PIXELS)}
-        if effort != "exact" and min(self.stream.width, self.stream.height) >= MIN_UNFILTERED_LINES:
-            pixel_rate = self.stream.width * self.stream.height * (demuxer.media.frame_rate or 25)
-            bits = (self.stream.bit_rate or demuxer.container.bit_rate or 0) / pixel_rate
-            options["skip_loop_filter"] = "all" if bits >= MIN_UNFILTERED_BITS else "bidir"
-        self._decoder.options = options
+        self._threads = threads
+        self._use(cast(VideoStream, demuxer.container.streams[demuxer.media.lead_stream]))
         self._hardware = hardware(self.stream) if hardware else None
-        self._is_timed = not hardware and demuxer.media.format not in _NO_PRESENTATION_TIMES
+        self._is_timed &= not hardware
         self._ahead: deque[Timed] = deque()
         self._times_s: list[float] = []  # Of the packets ahead and just behind, in order.
         self._held: list[Timed] = []  # Unwanted packets that a wanted one may yet refer to.
@@ -82,6 +76,19 @@ class FrameReader:
         self._is_drained = False
         self._watcher: Watching | None = None
         self.packets_decoded = 0
+
+    def _use(self, stream: VideoStream) -> None:
+        """Decode this stream from now on. A file that is joined from several has one after another."""
+        self.stream, self._decoder, self._correction = stream, stream.codec_context, Correction(stream)
+        self._decoder.thread_count = self._threads
+        self._decoder.thread_type = "SLICE"  # With frame threads, a change of `skip_frame` would come late.
+        options = {"max_pixels": str(MAX_PIXELS)}
+        if self._effort != "exact" and min(stream.width, stream.height) >= MIN_UNFILTERED_LINES:
+            pixel_rate = stream.width * stream.height * (self._demuxer.media.frame_rate or 25)
+            bits = (stream.bit_rate or self._demuxer.container.bit_rate or 0) / pixel_rate
+            options["skip_loop_filter"] = "all" if bits >= MIN_UNFILTERED_BITS else "bidir"
+        self._decoder.options = options
+        self._is_timed = self._has_presentation_times = format_of(stream.container) not in _NO_PRESENTATION_TIMES
 
     def show_to(self, watcher: Watching) -> None:
         """Call it before the first frame is asked for."""
@@ -98,8 +105,9 @@ class FrameReader:
         return self._shown
 
     def _decode_more(self, give_up_s: float) -> bool:
+        track = self._demuxer.media.lead_stream
         while not self._decoded:
-            while len(self._ahead) <= REORDERED_PACKETS and (timed := self._demuxer.take(self.stream.index, give_up_s)):
+            while len(self._ahead) <= REORDERED_PACKETS and (timed := self._demuxer.take(track, give_up_s)):
                 if self._effort == "keyframes" and not timed.packet.is_keyframe:
                     continue
                 self._ahead.append(timed)
@@ -117,6 +125,10 @@ class FrameReader:
 
     def _step(self, timed: Timed) -> None:
         packet, time_s = timed
+        if packet.stream is not self.stream and not self._hardware:  # That hands the work back by itself.
+            self._decode_held()
+            self._decode(None)
+            self._use(cast(VideoStream, packet.stream))
         del self._times_s[: -4 * REORDERED_PACKETS]
         self._is_timed &= packet.pts is not None and all(each.packet.pts is not None for each in self._ahead)
         may_skip = self._is_timed
@@ -165,10 +177,10 @@ class FrameReader:
             if timed and self._latest_s is not None:  # A recording often starts between keyframes.
                 self._demuxer.report(timed.time_s, f"a picture cannot be decoded ({error.strerror})")
             return
-        for frame in frames:
-            stamp = frame.pts if self._demuxer.media.format not in _NO_PRESENTATION_TIMES else frame.dts
+        for frame in map(self._correction, frames):
+            stamp = frame.pts if self._has_presentation_times else frame.dts
             if stamp is not None:
-                time_s = self._demuxer.seconds(self.stream.index, stamp)
+                time_s = self._demuxer.seconds(self.stream, stamp)
             elif self._latest_s is not None:
                 time_s = self._latest_s + 1 / (self._demuxer.media.frame_rate or 25)
             else:

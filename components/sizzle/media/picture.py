@@ -11,10 +11,10 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from sizzle.media.bars import Bars
+from sizzle.media.correction import UNSPECIFIED, Correction
 
 Pixels = NDArray[np.uint8]
 _PQ, _HLG = 16, 18  # Transfer characteristics, as ITU-T H.273 numbers them.
-_UNSPECIFIED = 2
 _WHITE_NITS = 203  # Diffuse white in HDR (ITU-R BT.2408).
 _KNEE = 0.7
 _BT2020_TO_BT709 = np.array(
@@ -41,31 +41,45 @@ class _Orientation:
 
 
 def displayed_size(stream: VideoStream, frame: av.VideoFrame | None) -> tuple[int, int]:
-    width, height = (frame.width, frame.height) if frame else (stream.width, stream.height)
+    """`frame` is as its decoder gave it."""
+    width, height = Correction(stream).size(*((frame.width, frame.height) if frame else (stream.width, stream.height)))
     width, height = max(round(width * (stream.sample_aspect_ratio or 1)), 1), max(height, 1)
     return (height, width) if _Orientation.of(frame).transposed else (width, height)
 
 
 class Viewer:
-    """Shows the frames of one stream. They may change size midway."""
+    """Shows the frames of `stream`, and of those that follow it. They may change size midway."""
 
     def __init__(self, stream: VideoStream) -> None:
-        self._stream = stream
-        self._first_size = (stream.width, stream.height, stream.sample_aspect_ratio)
-        self._orientation: _Orientation | None = None
         self._reformatter = VideoReformatter()
+        self._follow(stream)
+
+    def _follow(self, stream: VideoStream) -> None:
+        self._stream = stream
+        self._orientation: _Orientation | None = None
+        self._first_size, self._first_pixel_aspect = (stream.width, stream.height), stream.sample_aspect_ratio
 
     def _orientation_of(self, frame: av.VideoFrame) -> _Orientation:
+        """Only a stream's first frame may say."""
+        if isinstance(stream := frame.opaque, VideoStream) and stream is not self._stream:
+            self._follow(stream)
         self._orientation = self._orientation or _Orientation.of(frame)
         return self._orientation
 
     def aspect(self, frame: av.VideoFrame) -> float:
         """Width over height, as displayed."""
-        *size, pixel_aspect = self._first_size
-        if size != [frame.width, frame.height]:
-            pixel_aspect = self._stream.codec_context.sample_aspect_ratio
+        orientation, decoder = self._orientation_of(frame), self._stream.codec_context
+        is_as_at_first = self._first_size in ((frame.width, frame.height), (decoder.width, decoder.height))
+        pixel_aspect = self._first_pixel_aspect if is_as_at_first else decoder.sample_aspect_ratio
         aspect = float(frame.width * (pixel_aspect or 1) / frame.height)
-        return 1 / aspect if self._orientation_of(frame).transposed else aspect
+        return 1 / aspect if orientation.transposed else aspect
+
+    def size(self, frame: av.VideoFrame) -> tuple[int, int]:
+        """Width and height, as displayed."""
+        aspect = self.aspect(frame)
+        if self._orientation_of(frame).transposed:
+            return frame.height, max(round(frame.height / aspect), 1)
+        return max(round(frame.height * aspect), 1), frame.height
 
     def scaled(self, frame: av.VideoFrame, width: int, height: int, interpolation: str = "BILINEAR") -> Pixels:
         """(height, width, 3): the whole picture."""
@@ -100,7 +114,7 @@ class Viewer:
 
 def _assumed(frame: av.VideoFrame) -> Colorspace | None:
     """Where a file does not say, players take HD for BT.709 and the rest for BT.601."""
-    if frame.colorspace != _UNSPECIFIED:
+    if frame.colorspace != UNSPECIFIED:
         return None
     return Colorspace.ITU709 if min(frame.width, frame.height) > 576 else Colorspace.ITU601
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import av
-from av.container import InputContainer
+from av.container import Container, InputContainer
 from av.stream import Disposition, Stream
+from av.video.stream import VideoStream
 
 from sizzle.errors import MediaError
 from sizzle.media.container import MAX_DURATION_S, MAX_PIXELS
@@ -16,8 +17,8 @@ from sizzle.media.picture import displayed_size
 
 PROBED_PACKETS = 3000
 _STILL = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
-_INDEXED = ("mov", "matroska", "avi")  # A seek in these lands on a known keyframe, with true timestamps.
-_STATE_THEIR_LENGTH = ("mov", "matroska", "avi", "mxf", "flv", "flac")
+INDEXED = ("mov", "matroska", "avi")  # A seek in these lands on a known keyframe, with true timestamps.
+STATE_THEIR_LENGTH = ("mov", "matroska", "avi", "mxf", "flv", "flac")
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,7 @@ class Media:
 
     @property
     def is_indexed(self) -> bool:
-        return self.format in _INDEXED
-
-    @property
-    def states_its_length(self) -> bool:
-        return self.claimed_s is not None and self.format in _STATE_THEIR_LENGTH
+        return self.format in INDEXED
 
     @property
     def lead_stream(self) -> int:
@@ -57,23 +54,14 @@ class Media:
 
 def probe(container: InputContainer, audio_tracks: Sequence[int] = ()) -> Media:
     """`audio_tracks` are counted from 1. Raises MediaError for a file with nothing to decode, or past the limits."""
-    pictures = [stream for stream in container.streams.video if not stream.disposition & _STILL]
-    video = max(pictures, key=_preference, default=None)
+    video = max(moving_pictures(container), key=preference, default=None)
     sounds = [stream for number, stream in enumerate(container.streams.audio, 1) if number in audio_tracks]
-    sounds = sounds or sorted(container.streams.audio, key=_preference, reverse=True)[:1]
+    sounds = sounds or sorted(container.streams.audio, key=preference, reverse=True)[:1]
     streams: list[Stream] = [*([video] if video else []), *sounds]
     if not streams:
         raise MediaError("The file has no video or audio track.")
-    claimed_s = container.duration / av.time_base if container.duration and container.duration > 0 else None
-    starts_s = [
-        float(stream.start_time * stream.time_base)
-        for stream in [*pictures, *container.streams.audio]
-        if stream.start_time is not None and stream.time_base
-    ]
-    origin_s, name = min(starts_s, default=0.0), container.format.name.partition(",")[0]
-    if claimed_s and name == "matroska" and claimed_s > origin_s > 0:  # Its duration is really its end time.
-        claimed_s -= origin_s
-    if claimed_s and claimed_s > MAX_DURATION_S and name in _STATE_THEIR_LENGTH:
+    name, (origin_s, claimed_s) = format_of(container), stated_times_s(container)
+    if claimed_s and claimed_s > MAX_DURATION_S and name in STATE_THEIR_LENGTH:
         raise MediaError(f"The file lasts {claimed_s / 3600:.0f} hours; the limit is {MAX_DURATION_S // 3600}.")
     if video and video.codec_context and video.width * video.height > MAX_PIXELS:
         raise MediaError(f"The picture is {video.width}×{video.height}; the limit is as many pixels as 8192×8192.")
@@ -102,7 +90,29 @@ def probe(container: InputContainer, audio_tracks: Sequence[int] = ()) -> Media:
     )
 
 
-def _preference(stream: Stream) -> tuple[bool, bool, int]:
+def format_of(container: Container) -> str:
+    return container.format.name.partition(",")[0]
+
+
+def moving_pictures(container: InputContainer) -> list[VideoStream]:
+    return [stream for stream in container.streams.video if not stream.disposition & _STILL]
+
+
+def stated_times_s(container: InputContainer) -> tuple[float, float | None]:
+    """The timestamp at which playback starts, and the duration by the header or an estimate."""
+    claimed_s = container.duration / av.time_base if container.duration and container.duration > 0 else None
+    starts_s = [
+        float(stream.start_time * stream.time_base)
+        for stream in [*moving_pictures(container), *container.streams.audio]
+        if stream.start_time is not None and stream.time_base
+    ]
+    origin_s = min(starts_s, default=0.0)
+    if claimed_s and format_of(container) == "matroska" and claimed_s > origin_s > 0:  # It is really the end time.
+        claimed_s -= origin_s
+    return origin_s, claimed_s
+
+
+def preference(stream: Stream) -> tuple[bool, bool, int]:
     """A player takes the first default track that it can decode."""
     return stream.codec_context is not None, bool(stream.disposition & Disposition.default), -stream.index
 
@@ -116,7 +126,7 @@ def _first_frames(container: InputContainer, streams: list[Stream]) -> tuple[dic
         stream.codec_context.thread_count = 1
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
     packets = container.demux(list(waiting.values())) if waiting else iter(())
-    count = 0
+    count, ending = 0, "it holds no frame"
     try:
         for count, packet in enumerate(itertools.islice(packets, PROBED_PACKETS), 1):  # noqa: B007
             if (index := packet.stream.index) not in waiting:
@@ -136,10 +146,12 @@ def _first_frames(container: InputContainer, streams: list[Stream]) -> tuple[dic
                 del waiting[index]
                 if not waiting:
                     break
-    except (av.FFmpegError, IndexError):  # Decoding reports damage that lies further in.
+    except av.FFmpegError as error:
+        ending = f"the file cannot be read up to its first frame ({error.strerror})"
+    except IndexError:  # PyAV raises it at the end of a file that gained a stream midway.
         pass
     if count < PROBED_PACKETS:
-        causes = dict.fromkeys(waiting, "it holds no frame") | causes
+        causes = dict.fromkeys(waiting, ending) | causes
     kinds = {stream.index: stream.type for stream in streams}
     return frames, {index: f"The {kinds[index]} track cannot be decoded: {cause}." for index, cause in causes.items()}
 

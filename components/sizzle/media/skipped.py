@@ -4,7 +4,9 @@ from contextlib import suppress
 from typing import cast
 
 import av
+from av.video.stream import VideoStream
 
+from sizzle.media.correction import Correction
 from sizzle.media.demux import Demuxer, Timed
 
 MAX_KEPT_BYTES = 1 << 26  # Since the last keyframe.
@@ -16,6 +18,7 @@ class SkippedFrames:
 
     def __init__(self, demuxer: Demuxer) -> None:
         self._demuxer = demuxer
+        self._correction = Correction(cast(VideoStream, demuxer.container.streams[demuxer.media.lead_stream]))
         self._packets: list[Timed] = []  # In the order of the file, from a keyframe.
         self._bytes = 0
         self._decoder: av.VideoCodecContext | None = None
@@ -54,29 +57,31 @@ class SkippedFrames:
         first = self._keyframe_for(min(wanted))
         goes_back, self._asked_s = after_s < self._asked_s, after_s
         if self._decoder is None or self._fed < first or goes_back:
-            self._decoder, self._fed, self._frames = self._new_decoder(), first, []
+            self._decoder, self._fed, self._frames = self._new_decoder(first), first, []
         self._frames = [each for each in self._frames if each[0] > after_s]
         while self._decoder and not (self._frames and self._frames[-1][0] >= max(wanted) - MARGIN_S):
             self._feed(self._decoder, after_s)
         return [each for each in self._frames if each[0] < before_s]
 
     def _feed(self, decoder: av.VideoCodecContext, after_s: float) -> None:
-        if timed := self._packets[self._fed] if self._fed < len(self._packets) else None:
+        timed = self._packets[self._fed] if self._fed < len(self._packets) else None
+        stream = self._correction.stream
+        packet = timed.packet if timed and timed.packet.stream is stream else None
+        if timed and packet is not None:
             self._fed += 1
             decoder.skip_frame = "NONREF" if timed.time_s <= after_s else "DEFAULT"
-        else:
-            self._decoder = None  # It is drained now.
         with suppress(av.FFmpegError):  # The first decoder reports damage.
-            for frame in decoder.decode(timed and timed.packet):
-                if frame.pts is not None and (time_s := self._demuxer.seconds(self._stream, frame.pts)) > after_s:
-                    self._frames.append((time_s, frame))
+            for frame in decoder.decode(packet):
+                if frame.pts is not None and (time_s := self._demuxer.seconds(stream, frame.pts)) > after_s:
+                    self._frames.append((time_s, self._correction(frame)))
+        if packet is None:  # It is drained now.
+            self._decoder = self._new_decoder(self._fed) if timed else None
 
-    @property
-    def _stream(self) -> int:
-        return self._demuxer.media.lead_stream
-
-    def _new_decoder(self) -> av.VideoCodecContext:
-        first = cast(av.VideoCodecContext, self._demuxer.container.streams[self._stream].codec_context)
+    def _new_decoder(self, packet: int) -> av.VideoCodecContext:
+        """For the stream of the packet at this place."""
+        if (stream := self._packets[packet].packet.stream) is not self._correction.stream:
+            self._correction = Correction(cast(VideoStream, stream))
+        first = self._correction.stream.codec_context
         decoder = cast(av.VideoCodecContext, av.CodecContext.create(first.codec.name, "r"))
         decoder.extradata, decoder.thread_count, decoder.options = first.extradata, 1, dict(self.options)
         decoder.width, decoder.height = first.width, first.height

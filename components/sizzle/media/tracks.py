@@ -119,8 +119,8 @@ def open_sound(
     """A file's sound alone, from its start."""
     with open_container(file) as (container, _):
         media = probe(container, audio_tracks)
-    with open_container(file, on_read) as (container, check_storage):
-        yield SoundReader(Demuxer(container, check_storage, media, media.audio_streams))
+    with open_container(file, on_read) as (container, part):
+        yield SoundReader(Demuxer(container, part, media, media.audio_streams))
 
 
 def _samples(frame: av.AudioFrame, channels: int) -> NDArray:

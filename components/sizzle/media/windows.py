@@ -73,8 +73,8 @@ def decode_windows(
     with_shots = with_shots and media.has_video and effort != "keyframes"
     sampling = sampling if media.has_video else None
     streams = [*([media.lead_stream] if sampling or with_shots else []), *(media.audio_streams if with_sound else [])]
-    with open_container(file, on_read) as (container, check_storage):
-        demuxer = Demuxer(container, check_storage, media, streams, span.first * grid.window_s - LEAD_S - 2 * SETTLE_S)
+    with open_container(file, on_read) as (container, part):
+        demuxer = Demuxer(container, part, media, streams, span.first * grid.window_s - LEAD_S - 2 * SETTLE_S)
         watcher = Watcher(demuxer, grid, span.first) if with_shots else None
         first_s = watcher.first_s if watcher else span.first * grid.window_s
         sampler = _Sampler(demuxer, grid, sampling, first_s, effort, hardware) if sampling else None
@@ -97,7 +97,6 @@ def decode_windows(
             damage, demuxer.damage = demuxer.damage, ""
             if is_last:
                 edges_s = grid.clip_edges_s(round(demuxer.end_s, 6))[index * grid.clips_per_window :]
-                damage = demuxer.shortfall() or damage
             if pictures:
                 shown = pictures.shown[: len(edges_s) - 1]
                 pictures = Pictures(pictures.distinct[: shown.max() + 1], shown)

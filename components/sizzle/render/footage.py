@@ -17,10 +17,10 @@ from sizzle.media.demux import Demuxer
 from sizzle.media.frames import FrameReader
 from sizzle.media.picture import Pixels, Viewer, in_bt709
 from sizzle.media.probe import probe
+from sizzle.media.sizes import Size, Sizes
 from sizzle.media.tracks import SETTLE_S, SoundReader
 from sizzle.timeline import SAMPLE_RATE_HZ
 
-Size = tuple[int, int]  # Width and height.
 RUN_UP_S = 3.0  # An index goes by decoding times, and a sound decoder has to settle.
 MAX_RATE = 61
 UNKNOWN_RATE = Fraction(30)
@@ -39,13 +39,14 @@ class Footage:
     def __init__(
         self, file: BinaryIO, audio_tracks: Sequence[int], on_read: Callable[[], object], held: ExitStack
     ) -> None:
-        self._file, self._on_read, self._held = file, on_read, held
+        self._file, self._on_read, self._held = file, on_read, held.enter_context(ExitStack())
         with open_container(file, on_read) as (container, _):
             self.media = probe(container, audio_tracks)
             stated = [each.guessed_rate for each in container.streams.video if each.index == self.media.video_stream]
         # The rate of its quickest pictures, where the average of a variable rate would drop some.
         rates = [Fraction(rate).limit_denominator(1001) for rate in (*stated, self.media.frame_rate) if rate]
         self.frame_rate = next((rate for rate in rates if rate < MAX_RATE), rates[-1] if rates else UNKNOWN_RATE)
+        self.sizes = Sizes(file, self.media, on_read, held.enter_context(ExitStack()))
         self._start_s, self._reached_s = 0.0, math.inf
         self._shown: tuple[av.VideoFrame | None, Size, av.VideoFrame] | None = None
         self._reformatter = VideoReformatter()
@@ -55,9 +56,9 @@ class Footage:
         media, self._start_s = self.media, start_s
         if start_s < self._reached_s or (media.is_indexed and start_s > self._reached_s + RUN_UP_S):
             self._held.close()
-            container, check_storage = self._held.enter_context(open_container(self._file, self._on_read))
+            container, part = self._held.enter_context(open_container(self._file, self._on_read))
             streams = [*([media.lead_stream] if media.has_video else []), *media.audio_streams]
-            self._demuxer = Demuxer(container, check_storage, media, streams, start_s - RUN_UP_S)
+            self._demuxer = Demuxer(container, part, media, streams, start_s - RUN_UP_S)
             self._sounds = SoundReader(self._demuxer)
             if media.has_video:
                 self._frames = FrameReader(self._demuxer, lambda time_s: max(time_s, self._start_s), "exact", threads=0)

@@ -1,7 +1,7 @@
 """Stretches of footage, one after another, as an MP4 that browsers, phones and editors all play."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -52,12 +52,12 @@ class Shape:
     has_sound: bool
 
     @classmethod
-    def of(cls, footage: Footage, quality: Quality) -> "Shape":
-        """The source's own, within the limits of `quality`."""
+    def of(cls, footage: Footage, cuts_s: Iterable[tuple[float, float]], quality: Quality) -> "Shape":
+        """The source's own in these stretches, within the limits of `quality`."""
         media, size = footage.media, None
-        if media.width and media.height:
-            width, height = quality.largest[:: 1 if media.width >= media.height else -1]
-            size = fitted(media.width / media.height, (min(width, media.width), min(height, media.height)))
+        if own := footage.sizes.largest(cuts_s):
+            width, height = quality.largest[:: 1 if own[0] >= own[1] else -1]
+            size = fitted(own[0] / own[1], (min(width, own[0]), min(height, own[1])))
         rate = footage.frame_rate * math.ceil(MIN_RATE / footage.frame_rate)
         return cls(size, rate / math.ceil(rate / quality.most_frames_per_s - 0.02), media.has_audio)
 
@@ -162,6 +162,9 @@ def write_video_reel(
     """The stretches `cuts_s` of one source, each a start and an end, in the order given."""
     if not cuts_s:
         raise ValueError("A reel needs at least one cut.")
-    with open_footage(file, audio_tracks, on_read) as footage, open_reel(path, Shape.of(footage, FULL), FULL) as reel:
+    with (
+        open_footage(file, audio_tracks, on_read) as footage,
+        open_reel(path, Shape.of(footage, cuts_s, FULL), FULL) as reel,
+    ):
         for start_s, end_s in cuts_s:
             reel.add(footage, start_s, end_s)

@@ -29,9 +29,9 @@ class Style:
         if self.aspect is not None and self.aspect not in ASPECTS:
             raise UsageError(f"The aspect is {' or '.join(ASPECTS)}, not {self.aspect!r}.")
 
-    def shape(self, footage: Footage) -> Shape:
+    def shape(self, footage: Footage, cuts_s: Sequence[tuple[float, float]]) -> Shape:
         """It always has a picture, since no platform takes sound alone."""
-        own = Shape.of(footage, FULL)
+        own = Shape.of(footage, cuts_s, FULL)
         if own.size and not self.aspect:
             return own
         aspect = ASPECTS[self.aspect] if self.aspect else AUDIOGRAM_ASPECT
@@ -48,13 +48,14 @@ def styled_screen(
         return footage.screen
     audiogram = None if media.has_video else Audiogram(footage, edges_s[0], edges_s[-1])
     crops = find_crops(footage, edges_s, size[0] / size[1]) if reframes and media.has_video else None
+    own = footage.sizes.largest([(edges_s[0], edges_s[-1])]) if crops else None
 
     def screen(time_s: float, size: Size) -> av.VideoFrame:
         if audiogram:
             canvas = audiogram.at(time_s, size)
         elif crops:
-            assert media.width and media.height
-            whole = footage.screen(time_s, fitted(media.width / media.height, (media.width, media.height)))
+            assert own
+            whole = footage.screen(time_s, fitted(own[0] / own[1], own))
             shot = bisect.bisect_right(edges_s, time_s, 1, len(crops)) - 1
             canvas = Canvas.of(whole).reframed(crops[shot], size)
         else:

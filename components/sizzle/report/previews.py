@@ -153,7 +153,7 @@ def write_preview(
             del due_s[0]
         return footage.screen(time_s, size)
 
-    with open_reel(path, Shape.of(footage, PREVIEW), PREVIEW) as reel:
+    with open_reel(path, Shape.of(footage, [(start_s, end_s)], PREVIEW), PREVIEW) as reel:
         reel.add(footage, start_s, end_s, screen)
     return max(filter(None, stills), key=len, default=None)
 

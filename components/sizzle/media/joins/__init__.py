@@ -1,0 +1,1 @@
+"""Reading files that were joined end to end, and streams that are replaced midway, as one video."""

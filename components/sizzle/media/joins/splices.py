@@ -1,0 +1,24 @@
+"""Closing the jumps of a broadcast's clock, as players do."""
+
+import math
+
+MAX_JUMP_S = {"mpegts": 10.0, "mpeg": 10.0, "flv": math.inf}  # By format: a longer jump ahead is a splice,
+MAX_STEP_BACK_S = 1.0  # and so is a longer one back.
+
+
+class Splices:
+    def __init__(self) -> None:
+        self._tracks: dict[int, tuple[float, float]] = {}  # Each one's offset, and where its next packet is due.
+
+    def offset_s(
+        self, track: int, decoded_s: float, shown_s: float, length_s: float, latest_s: float, end_s: float
+    ) -> float:
+        """What to add to a packet's times. Past `latest_s` it has jumped, and goes at `end_s`, where the video ends."""
+        offset_s, due_s = self._tracks.get(track, (0.0, -math.inf))
+        if self._tracks:
+            # The other tracks meet the same splice a little later, and take the same offset to stay in step.
+            known = [offset_s, *(other for other, _ in self._tracks.values())]
+            fitting = (each for each in known if due_s - MAX_STEP_BACK_S < decoded_s + each < latest_s)
+            offset_s = next(fitting, max(due_s, end_s) - shown_s)
+        self._tracks[track] = (offset_s, decoded_s + offset_s + length_s)
+        return offset_s
