@@ -19,9 +19,9 @@ from sizzle.errors import MediaError
 from sizzle.media.container import MAX_DURATION_S, open_part
 from sizzle.media.joins.part import Part
 from sizzle.media.joins.splices import MAX_JUMP_S, MAX_STEP_BACK_S, Splices
-from sizzle.media.joins.succession import LATE_S, Newcomers, counterparts
 from sizzle.media.losses import Losses
 from sizzle.media.probe import INDEXED, Media, format_of, moving_pictures, stated_times_s
+from sizzle.media.succession import LATE_S, Newcomers, counterparts
 
 MAX_READ_ERRORS = 50
 MAX_OVERRUN_S = 60.0  # Past the end that a container states.
