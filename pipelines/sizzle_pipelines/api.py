@@ -15,7 +15,7 @@ from sizzle.lake.ids import new_run_id
 from sizzle.lake.lake import Lake
 from sizzle.lake.location import canonical_uri, open_store
 from sizzle.media.render import write_mp3
-from sizzle.media.tracks import open_sound
+from sizzle.media.track_choice import open_sound
 from sizzle.summary.overlap_add import overlap_add
 from sizzle.summary.summarize import Summary
 from sizzle.temporary import temporary_folder

@@ -13,8 +13,9 @@ from sizzle.lake.features import FeatureStore, Stamp
 from sizzle.lake.ids import content_id_of, is_legacy_id
 from sizzle.lake.kinds import KINDS, Kind, kinds_of
 from sizzle.media.container import open_container
-from sizzle.media.probe import Media, keyframe_times_s, probe
+from sizzle.media.probe import Media, keyframe_times_s
 from sizzle.media.spans import entry_windows
+from sizzle.media.track_choice import open_probed
 from sizzle.text.settings import SpeechSettings
 from sizzle.text.subtitles import Cue, check_size, embedded_cues, read_cues
 from sizzle.timeline import Grid
@@ -61,8 +62,7 @@ def open_file(task: ToRead, features: FeatureSettings, speech: SpeechSettings, o
     file, problem, cues = task.file, "", list[Cue]()
     with file.store.open(file.entry) as stream:
         try:
-            with open_container(stream) as (container, _):
-                media = probe(container, features.audio_tracks)
+            with open_probed(stream, features.audio_tracks, on_read) as (container, media):
                 keyframes_s = keyframe_times_s(container, media)
                 has_text = bool(container.streams.subtitles)
         except MediaError:

@@ -20,7 +20,7 @@ from sizzle.lake.mending import is_whole_summary
 from sizzle.lake.schemas import Row
 from sizzle.lake.storage import Store
 from sizzle.media.render import write_mp3
-from sizzle.media.tracks import open_sound
+from sizzle.media.track_choice import open_sound
 from sizzle.perceptual.features import LOUDNESS
 from sizzle.summary.overlap_add import Reader, overlap_add
 from sizzle.summary.summarize import Summary

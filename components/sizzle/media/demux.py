@@ -39,7 +39,7 @@ class Demuxer:
         self, container: InputContainer, part: Part, media: Media, streams: Collection[int], start_s: float = 0.0
     ) -> None:
         """Queues the packets of `streams`. Pictures start at a keyframe before `start_s`, and sound at `start_s`."""
-        self.container, self.media, self._start_s = container, media, start_s
+        self.container, self.first_part, self.media, self._start_s = container, part, media, start_s
         self._queues: dict[int, deque[Timed]] = {index: deque() for index in streams}
         played = [*([media.lead_stream] if media.has_video else []), *media.audio_streams]
         self._streams: dict[int, Stream] = {index: container.streams[index] for index in played}  # By track.

@@ -14,6 +14,7 @@ from av.video.stream import VideoStream
 from sizzle.errors import MediaError
 from sizzle.media.container import MAX_DURATION_S, MAX_PIXELS
 from sizzle.media.picture import displayed_size
+from sizzle.media.track_labels import main_stream
 
 PROBED_PACKETS = 3000
 _STILL = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
@@ -33,6 +34,7 @@ class Media:
     frame_rate: float | None = None
     start_timecode: str | None = None
     damage: str = ""
+    audio_tracks: tuple[int, ...] = ()  # `audio_streams` as users count them: among the audio tracks, from 1.
 
     @property
     def has_video(self) -> bool:
@@ -56,7 +58,7 @@ def probe(container: InputContainer, audio_tracks: Sequence[int] = ()) -> Media:
     """`audio_tracks` are counted from 1. Raises MediaError for a file with nothing to decode, or past the limits."""
     video = max(moving_pictures(container), key=preference, default=None)
     sounds = [stream for number, stream in enumerate(container.streams.audio, 1) if number in audio_tracks]
-    sounds = sounds or sorted(container.streams.audio, key=preference, reverse=True)[:1]
+    sounds = sounds or [each for each in container.streams.audio if each.index == main_stream(container.streams.audio)]
     streams: list[Stream] = [*([video] if video else []), *sounds]
     if not streams:
         raise MediaError("The file has no video or audio track.")
@@ -87,6 +89,7 @@ def probe(container: InputContainer, audio_tracks: Sequence[int] = ()) -> Media:
         frame_rate,
         next(filter(None, timecodes), None),
         " ".join(failures.values()),
+        tuple(n for n, each in enumerate(container.streams.audio, 1) if each in sounds and each.index not in failures),
     )
 
 

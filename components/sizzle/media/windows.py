@@ -19,7 +19,7 @@ from sizzle.media.probe import Media
 from sizzle.media.sampling import Sampling
 from sizzle.media.shots.watcher import Changes, Watcher
 from sizzle.media.sound import Sound
-from sizzle.media.tracks import SETTLE_S, SoundReader
+from sizzle.media.tracks import RUN_UP_S, SoundReader
 from sizzle.timeline import LEAD_S, SAMPLE_RATE_HZ, SLIVER_S, TAIL_S, Grid
 
 
@@ -74,7 +74,7 @@ def decode_windows(
     sampling = sampling if media.has_video else None
     streams = [*([media.lead_stream] if sampling or with_shots else []), *(media.audio_streams if with_sound else [])]
     with open_container(file, on_read) as (container, part):
-        demuxer = Demuxer(container, part, media, streams, span.first * grid.window_s - LEAD_S - 2 * SETTLE_S)
+        demuxer = Demuxer(container, part, media, streams, span.first * grid.window_s - LEAD_S - RUN_UP_S)
         watcher = Watcher(demuxer, grid, span.first) if with_shots else None
         first_s = watcher.first_s if watcher else span.first * grid.window_s
         sampler = _Sampler(demuxer, grid, sampling, first_s, effort, hardware) if sampling else None

@@ -16,12 +16,11 @@ from sizzle.media.container import open_container
 from sizzle.media.demux import Demuxer
 from sizzle.media.frames import FrameReader
 from sizzle.media.picture import Pixels, Viewer, in_bt709
-from sizzle.media.probe import probe
 from sizzle.media.sizes import Size, Sizes
-from sizzle.media.tracks import SETTLE_S, SoundReader
+from sizzle.media.track_choice import open_probed
+from sizzle.media.tracks import RUN_UP_S, SoundReader
 from sizzle.timeline import SAMPLE_RATE_HZ
 
-RUN_UP_S = 3.0  # An index goes by decoding times, and a sound decoder has to settle.
 MAX_RATE = 61
 UNKNOWN_RATE = Fraction(30)
 
@@ -40,8 +39,7 @@ class Footage:
         self, file: BinaryIO, audio_tracks: Sequence[int], on_read: Callable[[], object], held: ExitStack
     ) -> None:
         self._file, self._on_read, self._held = file, on_read, held.enter_context(ExitStack())
-        with open_container(file, on_read) as (container, _):
-            self.media = probe(container, audio_tracks)
+        with open_probed(file, audio_tracks, on_read) as (container, self.media):
             stated = [each.guessed_rate for each in container.streams.video if each.index == self.media.video_stream]
         # The rate of its quickest pictures, where the average of a variable rate would drop some.
         rates = [Fraction(rate).limit_denominator(1001) for rate in (*stated, self.media.frame_rate) if rate]
@@ -63,7 +61,7 @@ class Footage:
             if media.has_video:
                 self._frames = FrameReader(self._demuxer, lambda time_s: max(time_s, self._start_s), "exact", threads=0)
                 self._viewer = Viewer(self._frames.stream)
-        self._demuxer.sound_from_s = start_s - 2 * SETTLE_S  # The sound that is passed over need not be kept.
+        self._demuxer.sound_from_s = start_s - RUN_UP_S  # The sound that is passed over need not be kept.
         self._reached_s = start_s
 
     def picture(self, time_s: float, box: Size) -> Pixels | None:

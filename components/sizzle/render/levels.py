@@ -10,8 +10,8 @@ import soxr
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
 from numpy.typing import NDArray
-from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
+from sizzle.media.limiter import limited_gains
 from sizzle.timeline import SAMPLE_RATE_HZ
 
 Stereo = NDArray[np.float32]  # (2, samples)
@@ -21,7 +21,6 @@ HIGHEST_PEAK_DB = -2.4  # In a reel, AAC's blocks fall elsewhere than in the tri
 FIRST_CEILING_DB = -3.0  # Of the limiter. Encoding adds to the peaks that it leaves.
 SILENT_LUFS = -55.0  # Quieter sound is room tone or hiss, which nobody wants at full volume.
 MOST_MAKE_UP_DB = 15.0  # Sound that is all peaks, such as a few clicks, is left quieter rather than crushed.
-LIMITER_S = 0.02  # How long the limiter takes to close and to open.
 TRIALS = 8
 _BLOCK = 10 * SAMPLE_RATE_HZ  # Samples that are oversampled at once.
 
@@ -38,7 +37,7 @@ def levelled(sound: Stereo, bit_rate: int) -> Stereo:
     gain_db, ceiling_db = 0.0 if is_silent else TARGET_LUFS - loudness_lufs, FIRST_CEILING_DB
     most_gain_db = gain_db + MOST_MAKE_UP_DB
     for _ in range(TRIALS):
-        trial = sound * _limited_gains(peaks, gain_db, ceiling_db)
+        trial = sound * limited_gains(peaks, _amplitude(gain_db), _amplitude(ceiling_db))
         heard = measure(_encoded_and_decoded(trial, bit_rate))
         short_db = 0.0 if is_silent else min(TARGET_LUFS - heard.lufs, most_gain_db - gain_db)
         over_db = heard.true_peak_db - HIGHEST_PEAK_DB
@@ -91,13 +90,6 @@ def _true_peaks(sound: Stereo) -> NDArray[np.float32]:
         block = np.ascontiguousarray(sound[:, first : first + _BLOCK].T)
         parts.append(np.maximum(*np.abs(stream.resample_chunk(block, first + _BLOCK >= sound.shape[1])).T))
     return np.maximum.reduce([*np.concatenate(parts).reshape(-1, 4).T, *np.abs(sound)]) + np.float32(1e-9)
-
-
-def _limited_gains(peaks: NDArray[np.float32], gain_db: float, ceiling_db: float) -> NDArray[np.float32]:
-    """The least gain that is allowed nearby, smoothed over no wider a stretch, and so never more than is allowed."""
-    reach = round(LIMITER_S * SAMPLE_RATE_HZ / 2)
-    gains = minimum_filter1d(np.minimum(_amplitude(gain_db), _amplitude(ceiling_db) / peaks), 4 * reach + 1)
-    return uniform_filter1d(uniform_filter1d(gains, 2 * reach + 1), 2 * reach + 1)
 
 
 def _amplitude(level_db: float) -> float:
