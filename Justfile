@@ -3,6 +3,7 @@ set positional-arguments
 # uv takes the wheel folders that pip has been given.
 export UV_FIND_LINKS := env("UV_FIND_LINKS", env("PIP_FIND_LINKS", ""))
 bin := ".venv/bin"
+lowest_venv := ".venv-lowest"
 # Two test files at a time, each on one thread.
 pytest := "OMP_NUM_THREADS=1 " + bin + "/pytest -n 2 --dist loadfile"
 
@@ -31,6 +32,16 @@ test *args: setup
 # The long tests: crashes, corrupt files, two nodes, a Dagster daemon.
 soak *args: setup
     {{pytest}} -m soak "$@"
+
+# The tests in a venv of their own, with the oldest version of each dependency that pyproject.toml allows.
+lowest *args:
+    #!/bin/sh
+    set -eu
+    [ -n "$UV_FIND_LINKS" ] || unset UV_FIND_LINKS
+    uv venv -q --clear --python 3.11 {{lowest_venv}}
+    uv pip install -q --python {{lowest_venv}} -c constraints.txt --no-deps torch # Or its CUDA build would count as the lower.
+    uv pip install -q --python {{lowest_venv}} --resolution lowest-direct -e '.[dev,dagster]'
+    OMP_NUM_THREADS=1 {{lowest_venv}}/bin/pytest -n 2 --dist loadfile "$@"
 
 lint: setup
     {{bin}}/ruff check .
