@@ -1,7 +1,8 @@
-"""The jobs and their schedules."""
+"""The jobs, their schedules and their alert."""
 
 import dagster as dg
 
+from sizzle_pipelines.orchestration.alert import build_alerts
 from sizzle_pipelines.orchestration.assets import FEATURES, MODEL, TABLES, build_assets
 from sizzle_pipelines.orchestration.deployment import NEVER, Deployment
 
@@ -20,6 +21,7 @@ def build_definitions(deployment: Deployment) -> dg.Definitions:
         assets=build_assets(deployment),
         jobs=[nightly, weekly],
         schedules=[_schedule(job, cron, deployment.timezone) for job, cron in times.items() if cron != NEVER],
+        sensors=build_alerts(deployment.lake),
     )
 
 

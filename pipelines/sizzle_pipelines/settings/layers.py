@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from sizzle.lake.lake import Lake, Record
 
 MAX_FILE_BYTES = 1 << 20
-OTHER_VARIABLES = ("SIZZLE_CACHE", "SIZZLE_TEST_DATA")
+ALERT_VARIABLE = "SIZZLE_ALERT_URL"  # A secret, and so no setting: run records hold those.
+OTHER_VARIABLES = (ALERT_VARIABLE, "SIZZLE_CACHE", "SIZZLE_TEST_DATA")
 _PLACES: dict[str, str] = {Origin.FLAG: "the command", Origin.VARIABLE: "a SIZZLE_* variable"}
 
 
