@@ -52,8 +52,13 @@ def listed_videos(lake: Lake) -> list[Row]:
     return videos.sort_by([("name", "ascending"), ("uri", "ascending")]).to_pylist()
 
 
-def select_videos(lake: Lake, patterns: Sequence[str] = (), since: datetime | None = None) -> list[Row]:
-    """Each pattern is a name or URI, or else has wildcards. Without any, every video is taken."""
+def select_videos(
+    lake: Lake, patterns: Sequence[str] = (), since: datetime | None = None, modified_since: datetime | None = None
+) -> list[Row]:
+    """Each pattern is a name or URI, or else has wildcards. Without any, every video is taken.
+
+    `since` goes by when a video came to the lake, since a file that is delivered today may bear any date.
+    """
     videos = listed_videos(lake)
     chosen = set()
     for pattern in patterns:
@@ -67,7 +72,8 @@ def select_videos(lake: Lake, patterns: Sequence[str] = (), since: datetime | No
         each
         for each in videos
         if (not patterns or each["video_id"] in chosen)
-        and (not since or (each["source_modified_at"] or each["first_seen_at"]) >= since)
+        and (not since or each["first_seen_at"] >= since)
+        and (not modified_since or (each["source_modified_at"] or each["first_seen_at"]) >= modified_since)
     ]
 
 

@@ -6,8 +6,10 @@ from typing import Annotated
 from typer import Option
 
 from sizzle_pipelines.cli.command import Call, Outcome, command
+from sizzle_pipelines.cli.search import Since
 from sizzle_pipelines.cli.tables import first_rows, paragraphs
 from sizzle_pipelines.settings.delivery import Aspect, Format
+from sizzle_pipelines.settings.layers import load_settings
 from sizzle_pipelines.settings.run import StorageSettings
 
 SOME_FAILED = 3
@@ -31,9 +33,7 @@ def report(
     return Outcome(asdict(done), text)
 
 
-@command(
-    "sizzle export --lake lake --format clips --top 5 --aspect 9:16 --captions --out clips", "since", StorageSettings
-)
+@command("sizzle export --lake lake --format clips --top 5 --aspect 9:16 --captions --out clips", StorageSettings)
 def export(
     call: Call,
     format: Annotated[
@@ -49,6 +49,8 @@ def export(
     id: Annotated[list[str] | None, Option(metavar="HIGHLIGHT_ID", help="This highlight. May be repeated.")] = None,
     length: Annotated[float | None, Option(help="Make one reel of so many seconds, of the best of all videos.")] = None,
     video: Annotated[list[str] | None, Option(help="Only this name, uri or pattern with *. May be repeated.")] = None,
+    since: Since = None,
+    modified_since: Annotated[str | None, Option(metavar="WHEN", help="The same by the file's own date.")] = None,
     aspect: Annotated[Aspect | None, Option(help="Crop clips or reels to this shape, around the subject.")] = None,
     captions: Annotated[
         bool, Option("--captions", help="Burn in the words, and write an SRT beside each MP4.")
@@ -61,8 +63,8 @@ def export(
     from sizzle.render.styling import Style
 
     lake, settings = call.open()
-    since = settings.sources.since if "since" in call.flags else None  # In a file or variable, it is meant for runs.
-    videos, style = select_videos(lake, video or [], since), Style(aspect, captions)
+    dates = (load_settings({"since": each}, call.config).sources.since for each in (since, modified_since))
+    videos, style = select_videos(lake, video or [], *dates), Style(aspect, captions)
     selection = Selection(top, topic, search, id or [], length)
     done = export(lake, videos, format, out, selection, style, patience_s=settings.storage.storage_patience)
     where = done.files[0] if len(done.files) == 1 else f"{len(done.files)} files in {done.out}"

@@ -35,7 +35,7 @@ class ClusterSettings(Options):
 class SourceSettings(Options):
     include: tuple[str, ...] = Field((), description="Take only files whose name or path matches this pattern.")
     exclude: tuple[str, ...] = Field((), description="Pass over files whose name, path or folder matches this pattern.")
-    since: datetime | None = Field(None, description="Take only files modified since this UTC date, or within 7d, say.")
+    since: datetime | None = Field(None, description="Run only on files modified since this UTC date, or within 7d.")
     min_age: Seconds = Field(0, description="Defer files modified more recently than this, such as 10m.")
     retry_failed: bool = Field(False, description="Try failed videos again, and mend the lake.")
     redo: bool = Field(False, description="Decode the videos again, and replace their features and words.")

@@ -108,12 +108,20 @@ def test_videos_are_chosen_by_name_pattern_and_age(videos, tmp_path, monkeypatch
     os.utime(videos / "b.mp4", (0, datetime(2020, 5, 1, tzinfo=UTC).timestamp()))
     paths = [(videos / "a.mp4").rename(videos / "cup [final].mp4"), videos / "b.mp4"]
     os.utime(paths[0])
-    lake = publish(tmp_path / "lake", *(scored(video_row(path), [EVENT]) for path in paths))
+    seen = [datetime(2020, 6, 1, tzinfo=UTC), datetime.now(UTC)]  # So b.mp4 is a new delivery with an old date.
+    rows = [video_row(path, first_seen_at=at) for path, at in zip(paths, seen, strict=True)]
+    lake = publish(tmp_path / "lake", *(scored(row, [EVENT]) for row in rows))
 
     def stems(*choices):
         return [Path(file).name.partition("-")[0] for file in export(lake, "chapters", *choices)["files"]]
 
-    assert stems("--video", "cup [final].mp4") == stems("--video", "c*") == stems("--since", "1d") == ["cup_final"]
+    assert (
+        stems("--video", "cup [final].mp4")
+        == stems("--video", "c*")
+        == stems("--modified-since", "1d")
+        == ["cup_final"]
+    )
+    assert stems("--since", "1d") == ["b"]
     assert stems("--video", paths[1], "--since", "2020-04-30") == ["b"] and not stems("--since", "2999-01-01")
     monkeypatch.setenv("SIZZLE_SINCE", "1d")
     assert stems() == ["b", "cup_final"]

@@ -30,7 +30,7 @@ TALK = {
 def lake(tmp_path_factory):
     lake = new_lake(tmp_path_factory.mktemp("lake"))
     add_video(lake, "garden.mp4", 40, {5: BUTTERFLY, 6: BUTTERFLY, 7: BUTTERFLY, 30: BUTTERFLY, 18: ROBOT})
-    add_video(lake, "war/film.mp4", shows={10: ROBOT}, source_modified_at=datetime(2020, 1, 1, tzinfo=UTC))
+    add_video(lake, "war/film.mp4", shows={10: ROBOT}, first_seen_at=datetime(2020, 1, 1, tzinfo=UTC))
     add_video(lake, "talk.mp3", 24, says=TALK, has_video=False)
     return lake.uri
 
