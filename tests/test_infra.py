@@ -21,12 +21,12 @@ def read(name):
 SERVICES = read("compose.yaml")["services"]
 RAY_JOB = read("kubernetes/kuberay/raycronjob.yaml")["spec"]["jobTemplate"]
 POD = read("kubernetes/pod/cronjob.yaml")["spec"]["jobTemplate"]["spec"]["template"]["spec"]
-CRON_COMMANDS = re.findall(r"sizzle \w+ (?:s3:|--)[^>&;]+", (INFRA / "cron/sizzle.cron").read_text())
+CRON_COMMANDS = re.findall(r"sizzle \w+ (?:s3:|--)[^>&;)]+", (INFRA / "cron/sizzle.cron").read_text())
 
 
 def test_the_scheduled_commands_are_ones_that_sizzle_takes():
     lines = [*map(shlex.split, [RAY_JOB["entrypoint"], *CRON_COMMANDS]), POD["containers"][0]["args"]]
-    assert [line[1] for line in lines] == ["run", "run", "train", "score", "run"]
+    assert [line[1] for line in lines] == ["run", "run", "status", "train", "score", "run"]
     assert {parse(line[1:]).lake for line in lines} == {"s3://lake"}
     launcher_line = SERVICES["dagster"]["command"][-1].partition("sizzle_pipelines.orchestration")[2]
     assert build_launcher_parser().parse_args(shlex.split(launcher_line)).lake == "s3://lake"

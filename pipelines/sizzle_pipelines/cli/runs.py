@@ -1,6 +1,6 @@
 """`sizzle run`, `extract` and `score`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
@@ -44,13 +44,24 @@ def score(call: Call) -> Outcome:
     return outcome_of(job.score(*call.open()))
 
 
+def _would_do(planned: dict[str, list[str]], forecast: dict[str, dict[str, Any]]) -> str:
+    actions = {action: work["uris"] for action, work in forecast.items()} | planned
+    del actions["process"]  # These are decoded or reused.
+    rows = [(action, uri) for action, uris in actions.items() for uri in uris]
+    totals = [
+        f"Would {action} {len(work['uris'])} videos: {'about ' * work['is_estimate']}{work['media_s'] / 3600:.2f} "
+        "hours of media.\n"
+        for action, work in forecast.items()
+        if work["uris"]
+    ]
+    return f"{columns(['would', 'video'], rows)}\n\n{''.join(totals)}" if rows else ""
+
+
 def outcome_of(record: "RunRecord") -> Outcome:
     from sizzle_pipelines.run.record import COUNTS
 
     if record.planned is not None:
-        rows = [(action, uri) for action, uris in record.planned.items() for uri in uris]
-        text = f"{columns(['would', 'video'], rows)}\n" if rows else ""
-        text += f"{record.skipped} up to date. Nothing was changed."
+        text = f"{_would_do(record.planned, record.forecast or {})}{record.skipped} up to date. Nothing was changed."
     else:
         counts = (f"{getattr(record, name)} {name}" for name in COUNTS if getattr(record, name) or name == "processed")
         text = f"Run {record.run_id}: {', '.join(counts)}."

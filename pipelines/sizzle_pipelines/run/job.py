@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -45,6 +46,9 @@ def _recorded(command: str, sources: Sequence[str | Path], lake: Lake, settings:
     # A new lake is planned for before it is made, so that a mistake in the first command leaves nothing behind.
     plan = discover_and_plan(lake, settings, record) if not lake.exists or settings.sources.dry_run else None
     if plan and settings.sources.dry_run:
+        from sizzle_pipelines.run.forecast import forecast
+
+        record.forecast = {action: asdict(work) for action, work in forecast(lake, plan).items()}
         record.planned, record.status, record.exit_code = plan.as_uris(), "done", 0
         return record
     with Publisher(lake, settings.run.lease, mend=settings.sources.retry_failed) as publisher:

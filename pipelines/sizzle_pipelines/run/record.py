@@ -55,6 +55,7 @@ class RunRecord:
     exports: list[str] = field(default_factory=list)  # The files that it exported.
     not_exported: dict[str, str] = field(default_factory=dict)  # The cause, by the video's URI.
     planned: dict[str, list[str]] | None = None  # What a dry run would do, as URIs by action.
+    forecast: dict[str, dict[str, Any]] | None = None  # Of a dry run: what it would decode, reuse and score.
     ray_logs: str | None = None
     versions: dict[str, str] = field(
         default_factory=lambda: {name: version(name) for name in _PACKAGES} | {"python": platform.python_version()}
