@@ -7,6 +7,7 @@ import duckdb
 import pyarrow.dataset
 
 from sizzle.lake.lake import Lake
+from sizzle.lake.location import open_store
 from sizzle.lake.schemas import TABLES
 
 QUICK = {"visual_encoder": "resnet18", "audio_encoder": "whisper", "speech": False}
@@ -22,6 +23,13 @@ def query(lake, sql):
 
 def videos(lake):
     return {row["name"]: row for row in Lake(lake).read("videos").to_pylist()}
+
+
+def copy_files(source, target):
+    """From a folder or bucket to another, as `aws s3 sync` would."""
+    source, target = open_store(source), open_store(target)
+    for entry in source.list():
+        target.write(entry.path, source.read(entry.path))
 
 
 def table_files(lake):

@@ -53,8 +53,16 @@ def plain_rows(job, table, columns=None):
     return sorted(by_arrow.to_pylist(), key=str)
 
 
+def as_if_moved(job, table):
+    """The rows as the next run should leave them, since the lake was made in another folder."""
+    rows = plain_rows(job, table)
+    for row in rows if table == "summary_segments" else ():
+        row["summary_uri"] = f"{job.lake}/summaries/{row['summary_uri'].rpartition('/summaries/')[2]}"
+    return rows
+
+
 def test_it_opens_whole_and_decodes_nothing(job, bucket):
-    before = {table: plain_rows(job, table) for table in TABLES}
+    before = {table: as_if_moved(job, table) for table in TABLES}
     features = {path: path.read_bytes() for path in job.lake.glob("features/*/*/*")}
     assert all(before.values()) and len(labelled(job)) == 7
     status = command("status", "--lake", job.lake, "--json")
@@ -95,6 +103,16 @@ def test_a_renamed_object_keeps_its_features_and_labels(job, bucket):
     )
 
 
+def test_its_bucket_moves_to_a_folder_with_the_ids_and_labels_of_what_was_hashed(job, bucket):
+    api.run(SOURCE, lake=job.lake)
+    before, splits = videos(job.lake), labelled(job)
+    bucket.delete([entry.path for entry in bucket.list()])
+    job.decoded.clear()
+    api.run(job.source, lake=job.lake, max_failed=1)
+    assert labelled(job) == splits and len(videos(job.lake)) == len(plain_rows(job, "videos")) and not job.decoded
+    assert all(videos(job.lake)[name]["video_id"] == row["video_id"] for name, row in before.items())
+
+
 def test_local_files_are_hashed_once_and_then_known_when_renamed_but_not_when_edited(job):
     for path in job.lake.glob("videos/2*"):  # As if the release had read them from this folder.
         table = pq.read_table(path)
@@ -118,7 +136,7 @@ def test_local_files_are_hashed_once_and_then_known_when_renamed_but_not_when_ed
 
 
 def test_it_takes_a_topic_and_loses_nothing(job, tmp_path):
-    before, splits = {table: plain_rows(job, table) for table in TABLES[:-1]}, labelled(job)
+    before, splits = {table: as_if_moved(job, table) for table in TABLES[:-1]}, labelled(job)
     api.add_topic(job.lake, "said", ["a goal"], within="speech")
     (tmp_path / "labels.csv").write_text("video,start_s,end_s,topic\n0.mp4,0,3,said\n")
     command("labels", "add", tmp_path / "labels.csv", "--lake", job.lake)

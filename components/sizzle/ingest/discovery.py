@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -79,6 +79,9 @@ class Listing:
     folder_sources: list[Store] = field(default_factory=list)  # The sources that are not single files.
     unreadable: list[str] = field(default_factory=list)  # Folders and links that could not be followed.
     passed_over: Counter[str] = field(default_factory=Counter)  # How many other files, by kind.
+
+    def give_id(self, file: SourceFile, video_id: str) -> None:
+        self.files[video_id] = replace(self.files.pop(file.video_id), video_id=video_id)
 
     def missed(self, uri: str) -> list[tuple[Store, str]]:
         """The sources that would have listed this file if it were there, each with the name that it had in them."""

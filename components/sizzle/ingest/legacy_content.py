@@ -12,10 +12,11 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from sizzle.errors import DamageError, StorageError
+from sizzle.errors import DamageError
 from sizzle.ingest.discovery import SourceFile
+from sizzle.ingest.hashing import READERS, hash_of
 from sizzle.labels.store import stored_labels
-from sizzle.lake.ids import content_id_of, is_legacy_id
+from sizzle.lake.ids import is_legacy_id
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import LEGACY_CONTENT
 from sizzle.lake.parquet import to_parquet
@@ -23,7 +24,6 @@ from sizzle.lake.schemas import Row
 
 log = logging.getLogger(__name__)
 SCHEMA = pa.schema({"video_id": pa.string(), "size_bytes": pa.int64(), "hash": pa.string(), "content_id": pa.string()})
-READERS = 4
 SAVE_EVERY = 1000
 
 
@@ -69,7 +69,7 @@ class LegacyContent:
         with ThreadPoolExecutor(READERS) as pool:
             for first in range(0, len(unknown), SAVE_EVERY):
                 some = unknown[first : first + SAVE_EVERY]
-                hashes = pool.map(lambda row: None if is_out_of_time() else _hash_of(files[row["video_id"]]), some)
+                hashes = pool.map(lambda row: None if is_out_of_time() else hash_of(files[row["video_id"]]), some)
                 for video, whole in zip(some, hashes, strict=True):
                     if whole:
                         self._tie(video, whole)
@@ -82,12 +82,3 @@ class LegacyContent:
         self._add(
             {name: video[name] for name in ("video_id", "size_bytes")} | {"hash": whole, "content_id": content_id}
         )
-
-
-def _hash_of(file: SourceFile) -> str | None:
-    """None if it cannot be read now. The next run tries again."""
-    with suppress(StorageError, FileNotFoundError), file.store.open(file.entry) as stream:
-        whole = content_id_of(stream)
-        file.require_unchanged()
-        return whole
-    return None

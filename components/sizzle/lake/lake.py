@@ -34,6 +34,7 @@ class Record:
     spaces: Spaces | None = None
     registry: str | None = None  # Where its models are registered, once it has any.
     imported: str | None = None  # The benchmark set that it holds in place of media.
+    uri: str | None = None  # Where it lay at its last run, which is the place that the addresses in it name.
     topics: dict[str, dict[str, Any]] = field(default_factory=dict)  # By name; see `sizzle.topics.store`.
 
 

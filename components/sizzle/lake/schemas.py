@@ -28,7 +28,7 @@ def _table(row: str, key: str, *columns: pa.Field) -> pa.Schema:
     return pa.schema([VIDEO_ID, *columns, run_id], metadata={"row": row, "key": f"video_id {key}"})
 
 
-VIDEO_ID = column("video_id", pa.string(), "Stable for a URI.")
+VIDEO_ID = column("video_id", pa.string(), "Stable for a file, also when its source moves.")
 _URI = column("uri", pa.string(), "The file's absolute path or `s3://` address.")
 _NAME = column("name", pa.string(), "The path below the source.")
 _MODIFIED = column("source_modified_at", DATE, "When the file was last modified.", null=True)

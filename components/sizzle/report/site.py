@@ -59,6 +59,19 @@ def write_report(lake: Lake) -> str:
     return Site(lake).update().index_uri
 
 
+def refresh_report(lake: Lake) -> None:
+    """Bring the report, if the lake has one, into line with the tables. Nothing is rendered."""
+    if lake.store.stat(MANIFEST) or next(lake.own_files(REPORT), None):
+        try:
+            Site(lake, previews=False).update(is_refresh=True)
+        except ForeignReportError:  # Its index is someone else's, so no page of Sizzle's is linked to.
+            lake.delete([entry.path for entry in lake.own_files(REPORT)])
+
+
+class ForeignReportError(UsageError):
+    """A file that the report would replace is not Sizzle's."""
+
+
 class Site:
     def __init__(self, lake: Lake, *, previews: bool = True, patience_s: float = PATIENCE_S) -> None:
         self._lake, self._store = lake, lake.store
@@ -66,7 +79,7 @@ class Site:
         self._present = {entry.path for entry in lake.store.list(REPORT)}
         self._previewer = Previewer(lake, self._sources, self._present, renders=previews)
         self._refuse_foreign_files()
-        self._look = digest(version("sizzle"), packaged("templates"), previews)
+        self._look, self._has_previews = digest(version("sizzle"), packaged("templates")), previews
         self._highlights = highlights_by_topic(lake)
         self._topics = [topic for topic in self._highlights if topic]
         self._of_topics = defaultdict[str, list[Row]](list)  # By video.
@@ -80,12 +93,15 @@ class Site:
         index = self._store.read(INDEX) if INDEX in taken else b""
         if taken and not (_TITLE_END in index if index else self._read_manifest()):
             uri = self._store.uri_of(INDEX if index else min(taken))
-            raise UsageError(f"{uri} is not a part of Sizzle's report, which would replace it. Move it.")
+            raise ForeignReportError(f"{uri} is not a part of Sizzle's report, which would replace it. Move it.")
 
-    def update(self) -> Report:
-        """The index is written after its pages, and what nothing links to any more is removed after that."""
+    def update(self, *, is_refresh: bool = False) -> Report:
+        """The index is written after its pages, and what nothing links to any more is removed after that.
+
+        A refresh keeps each page that is true to its video, whichever previews it has.
+        """
         videos, earlier = listed_videos(self._lake), self._read_manifest()
-        stale = [video for video in videos if not self._is_current(video, earlier.get(video["video_id"]))]
+        stale = [video for video in videos if not self._is_current(video, earlier.get(video["video_id"]), is_refresh)]
         made = earlier | dict(self._write_pages(stale))
         pages = {video["video_id"]: made[video["video_id"]] for video in videos}
         speech, best = self._write_speech(videos, pages), self._write_best(videos, pages)
@@ -103,14 +119,17 @@ class Site:
         except (FileNotFoundError, ValueError, TypeError, AttributeError):  # Without it, pages are merely made again.
             return {}
 
-    def _made_from(self, video: Row) -> str:
+    def _made_from(self, video: Row, with_previews: bool = False) -> str:
         """Its row stands for its rows in the other tables, as they share its `run_id`."""
-        return digest(video, self._of_topics.get(video["video_id"]), self._look)
+        return digest(video, self._of_topics.get(video["video_id"]), self._look, with_previews or self._has_previews)
 
-    def _is_current(self, video: Row, page: _Page | None) -> bool:
-        if not page or page.made_from != self._made_from(video) or not self._present.issuperset(page.paths):
+    def _is_current(self, video: Row, page: _Page | None, is_refresh: bool) -> bool:
+        if not page or not self._present.issuperset(page.paths):
             return False
-        return not (page.awaits_source and self._sources.is_available(video))
+        if is_refresh:
+            return page.made_from in (self._made_from(video), self._made_from(video, with_previews=True))
+        is_awaited = page.awaits_source and self._sources.is_available(video)
+        return page.made_from == self._made_from(video) and not is_awaited
 
     def _write_pages(self, videos: Sequence[Row]) -> Iterator[tuple[str, _Page]]:
         logged_at = time.monotonic()

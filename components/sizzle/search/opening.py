@@ -43,7 +43,7 @@ def _map_segments(lake: Lake) -> list[pa.RecordBatch]:
     checked = Stamp.stored(lake).files
     while True:
         files = [file for file in segment_files(lake) if file.path.startswith(segment_prefix(lake))]
-        drop_copies(lake, {file.path for file in files})
+        drop_copies(lake.uri, {file.path for file in files})
         try:
             mapped = [map_segment(lake, file, is_checked=checked.get(file.path) == file.version) for file in files]
         except FileNotFoundError:

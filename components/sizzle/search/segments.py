@@ -80,7 +80,7 @@ def map_segment(lake: Lake, file: Entry, *, is_checked: bool) -> pa.RecordBatch 
     if lake.store.is_local:
         data = _mapped(lake.store.uri_of(file.path))
         return _parsed(data) if is_checked or file.path.endswith(_name_of(data)) else None
-    copies = _copies(lake)
+    copies = _copies(lake.uri)
     if copies.stat(file.path) and (segment := _parsed(_mapped(copies.uri_of(file.path)))) is not None:
         return segment
     if not file.path.endswith(_name_of(fetched := lake.store.read(file.path))):
@@ -90,14 +90,14 @@ def map_segment(lake: Lake, file: Entry, *, is_checked: bool) -> pa.RecordBatch 
     return _parsed(_mapped(copies.uri_of(file.path)))
 
 
-def drop_copies(lake: Lake, kept: Collection[str]) -> None:
+def drop_copies(lake_uri: str, kept: Collection[str]) -> None:
     """Remove this machine's copies of the lake's segments, but for those at the `kept` paths."""
-    copies = _copies(lake)
+    copies = _copies(lake_uri)
     copies.delete(entry.path for entry in copies.list(INDEX) if entry.path not in kept)
 
 
-def _copies(lake: Lake) -> LocalStore:
-    return LocalStore(str(cache_root().resolve() / "indexes" / digest(lake.uri)))
+def _copies(lake_uri: str) -> LocalStore:
+    return LocalStore(str(cache_root().resolve() / "indexes" / digest(lake_uri)))
 
 
 def _name_of(data: bytes | pa.Buffer) -> str:

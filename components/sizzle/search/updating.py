@@ -47,5 +47,5 @@ def update_index(lake: Lake) -> None:
     written = (segments.write_segment(lake, segment) for segment in segments.packed(rows()))
     kept = {*(file.path for file in sound), *written}
     lake.delete(file.path for file in files if file.path not in kept)
-    segments.drop_copies(lake, kept)
+    segments.drop_copies(lake.uri, kept)
     Stamp(state, {file.path: file.version for file in segment_files(lake) if file.path in kept}).save(lake)

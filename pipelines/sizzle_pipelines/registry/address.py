@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
+from sizzle.cache import cached_folder, digest
 from sizzle.errors import SizzleError, UsageError
 from sizzle.lake.lake import Lake
 from sizzle_pipelines.registry.families import plain_name
@@ -35,6 +36,8 @@ class Address:
         if uri and (file := _sqlite_file(uri)):
             uri = sqlite_uri(file.resolve())
         if uri in (None, own, EMBEDDED):
+            if not lake.store.is_local and uri == EMBEDDED:
+                return cls(lake, EMBEDDED, sqlite_uri(_copy_of_embedded(lake)))
             if not lake.store.is_local:
                 raise UsageError(
                     f"A lake on S3 cannot hold its own model registry. Set {VARIABLE} to an MLflow server."
@@ -58,7 +61,9 @@ class Address:
 
     @property
     def shown(self) -> str:
-        return self.uri if self.is_embedded else self.recorded
+        if self.is_embedded:
+            return self.uri if self.lake.store.is_local else self.lake.store.uri_of(EMBEDDED)
+        return self.recorded
 
     @property
     def login(self) -> tuple[str, str] | None:
@@ -106,6 +111,20 @@ def address_for_training(lake: Lake) -> Address:
             "Unset it, or move the lake there with `sizzle models connect`."
         )
     return named
+
+
+def artifacts_uri(lake: Lake) -> str:
+    """Of the lake's own folder for them. MLflow would decode any `%` in a bare path."""
+    uri = lake.store.uri_of(EMBEDDED_ARTIFACTS)
+    return Path(uri).as_uri() if lake.store.is_local else uri
+
+
+def _copy_of_embedded(lake: Lake) -> Path:
+    """A lake that has moved to a bucket goes on reading the registry that it brought along, from a local copy."""
+    if not (entry := lake.store.stat(EMBEDDED)):
+        raise Address(lake, EMBEDDED, sqlite_uri(EMBEDDED)).error("the file is missing")
+    name = f"registry-{digest(lake.uri, entry.version)}"
+    return cached_folder(name, lambda folder: (folder / "copy.db").write_bytes(lake.store.read(EMBEDDED))) / "copy.db"
 
 
 def sqlite_uri(file: Path | str) -> str:

@@ -8,7 +8,7 @@ from mlflow import MlflowClient
 
 from sizzle.errors import UsageError
 from sizzle.lake.lake import Lake
-from sizzle_pipelines.registry.address import Address, recorded_address
+from sizzle_pipelines.registry.address import VARIABLE, Address, recorded_address
 from sizzle_pipelines.registry.catalogue import Catalogue, read_catalogue
 from sizzle_pipelines.registry.connection import OWNER_TAG, add_family, mlflow_client
 from sizzle_pipelines.registry.families import families_of, task_of_family, topic_of
@@ -22,6 +22,11 @@ HISTORY_LENGTH = 200
 @contextmanager
 def open_for_writing(address: Address, family: str) -> Iterator[MlflowClient]:
     """A copy of a lake has its id. It may read the original's models, but must not change them unawares."""
+    if address.is_embedded and not address.lake.store.is_local:
+        raise UsageError(
+            f"The registry in {address.shown} can only be read, since the lake is in a bucket. To change models, set "
+            f"{VARIABLE} to an MLflow server and run `sizzle models connect`, which starts with none."
+        )
     owner = read_catalogue(address, task_of_family(family)).tags.get(OWNER_TAG)
     if not address.is_embedded and owner != address.lake.uri:
         raise UsageError(

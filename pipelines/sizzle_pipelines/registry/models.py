@@ -98,11 +98,13 @@ class ResolvedModel:
 
     def _fetch(self, folder: Path) -> None:
         files = f"{self.version.source}/artifacts/{FILES}"
-        if self.address.is_embedded:  # MLflow's path is absolute, and the lake may have moved since.
-            files = self.address.lake.store.uri_of(EMBEDDED_ARTIFACTS + files.rpartition(f"/{EMBEDDED_ARTIFACTS}")[2])
+        # MLflow's address is absolute, and the lake may have moved since.
+        store, path = self.address.lake.store, EMBEDDED_ARTIFACTS + files.rpartition(f"/{EMBEDDED_ARTIFACTS}")[2]
         try:
-            if self.address.is_embedded:
-                shutil.copytree(files, folder, dirs_exist_ok=True)
+            if self.address.is_embedded or (not self.address.is_server and store.stat(f"{path}/{SEEN_FILE}")):
+                files = store.uri_of(path)
+                for entry in store.list(path):
+                    (folder / entry.path.rpartition("/")[2]).write_bytes(store.read(entry.path))
             else:
                 from mlflow.artifacts import download_artifacts
 

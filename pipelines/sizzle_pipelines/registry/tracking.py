@@ -21,7 +21,7 @@ from sizzle.cache import digest
 from sizzle.highlights.examples import CUES
 from sizzle.lake.lake import Lake
 from sizzle.temporary import temporary_folder
-from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, address_for_training
+from sizzle_pipelines.registry.address import Address, address_for_training, artifacts_uri
 from sizzle_pipelines.registry.catalogue import Version
 from sizzle_pipelines.registry.champions import open_for_writing
 from sizzle_pipelines.registry.connection import connect
@@ -124,12 +124,9 @@ def open_experiment(lake: Lake, family: str) -> Iterator[Experiment]:
         connect(address)
     # An experiment's artifact folder is fixed, so a lake that has moved, or been copied, starts another.
     name = f"sizzle-{lake.uri.rpartition('/')[2][:100]}-{digest(lake.record.lake_id, lake.uri, length=8)}"
-    artifacts = lake.store.uri_of(EMBEDDED_ARTIFACTS)
-    if lake.store.is_local:
-        artifacts = Path(artifacts).as_uri()  # MLflow would decode any `%` in a bare path.
     with open_for_writing(address, family) as client:
         try:  # A server has a place of its own for artifacts.
-            experiment_id = client.create_experiment(name, None if address.is_server else artifacts)
+            experiment_id = client.create_experiment(name, None if address.is_server else artifacts_uri(lake))
         except MlflowException:
             if not (experiment := client.get_experiment_by_name(name)):
                 raise

@@ -11,6 +11,7 @@ from sizzle.lake.lake import Lake
 from sizzle.lake.location import canonical_uri
 from sizzle.lake.publishing import Publisher
 from sizzle_pipelines.run.delivery import check_delivery, deliver
+from sizzle_pipelines.run.moves import follow_lake
 from sizzle_pipelines.run.pipeline import discover_and_plan, process_and_publish
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.settings.groups import Settings
@@ -55,8 +56,9 @@ def _recorded(command: str, sources: Sequence[str | Path], lake: Lake, settings:
         record.run_id = publisher.run_id
         try:
             record.save(lake.store)
+            follow_lake(lake, publisher)
             if not plan or len(lake.read("videos", ["video_id"])):  # Another run may have come first.
-                plan = discover_and_plan(lake, settings, record)
+                plan = discover_and_plan(lake, settings, record, publisher)
             process_and_publish(lake, publisher, plan, record)
             if delivers:
                 deliver(lake, settings, record)

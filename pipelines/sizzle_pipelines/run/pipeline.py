@@ -21,6 +21,7 @@ from sizzle.lake.publishing import Publisher
 from sizzle.search.stamp import index_is_current
 from sizzle.timeline import Grid
 from sizzle.topics.rows import drop_removed_topics
+from sizzle_pipelines.run.moves import follow_sources
 from sizzle_pipelines.run.plan import KnownVideos, Plan, plan_reading, plan_scoring, plan_topics
 from sizzle_pipelines.run.progress import with_progress
 from sizzle_pipelines.run.publish import Batches
@@ -39,14 +40,16 @@ ROUND_VIDEOS_PER_WORKER = 500
 PASSES = 3
 
 
-def discover_and_plan(lake: Lake, settings: Settings, record: RunRecord) -> Plan:
+def discover_and_plan(lake: Lake, settings: Settings, record: RunRecord, publisher: Publisher | None = None) -> Plan:
+    """With a `publisher`, videos that have moved get their new places at once."""
     mend, scores = settings.sources.retry_failed, record.command != "extract"
     with record.timing("plan"):
         plan, current = Plan(wanted_versions(lake, settings, record.command), KnownVideos(lake.read("videos"))), None
         if record.command != "score":
             listing = list_sources(record.sources, lake.uri, settings.words, settings.storage.storage_patience)
-            listing.files = one_id_each(listing.files, plan.known.present_uris())
+            listing.files = one_id_each(listing.files, plan.known.brief)
             legacy = LegacyContent(lake, mend=mend)
+            follow_sources(lake, publisher, plan, listing, legacy, record)
             if not settings.sources.dry_run:
                 if mend:
                     mend_labels(lake)

@@ -4,7 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 import pyarrow as pa
@@ -40,8 +40,10 @@ class KnownVideos:
     def whole(self, video_id: str) -> Row | None:
         return self.table.slice(self._places[video_id], 1).to_pylist()[0] if video_id in self._places else None
 
-    def present_uris(self) -> dict[str, str]:
-        return {video_id: row["uri"] for video_id, row in self.brief.items() if row["status"] != "deleted"}
+    def with_known_date(self, file: SourceFile) -> SourceFile:
+        """For an unchanged file. A move to another store has given it a new date, which would make it look new."""
+        modified_at = self.table["source_modified_at"][self._places[file.video_id]].as_py()
+        return replace(file, entry=replace(file.entry, modified_at=modified_at or file.entry.modified_at))
 
     def in_spaces(self, spaces: Spaces) -> pa.Table:
         """The usable videos whose features are in these spaces."""
@@ -58,6 +60,7 @@ class Plan:
     to_defer: list[tuple[ToRead, Setback]] = field(default_factory=list)
     to_prune: list[str] = field(default_factory=list)  # By `video_id`, as are those whose files have
     vanished: set[str] = field(default_factory=set)  # left their place, and may have been renamed.
+    moved: list[str] = field(default_factory=list)  # The new URIs of videos whose source has moved.
     skipped: int = 0
     filtered: int = 0
     behind: int = 0  # They cannot be scored, as they have only other features.
@@ -67,6 +70,7 @@ class Plan:
             "process": [task.file.uri for task in self.to_read],
             "score": [video.row["uri"] for video in self.to_score],
             "defer": [task.file.uri for task, _ in self.to_defer],
+            "move": self.moved,
             "prune": [self.known.brief[video_id]["uri"] for video_id in self.to_prune],
         }
 
@@ -101,7 +105,7 @@ def plan_reading(plan: Plan, listing: Listing, legacy: LegacyContent, damaged: C
             content_id = previous["content_id"] if previous and is_known else None
             owed = (redoing.owed_token(row) for row in [previous, *alike] if row)  # It may have been renamed since.
             task = ToRead(
-                file,
+                plan.known.with_known_date(file) if is_known else file,
                 content_id or _legacy_id_by_etag(file, twins, legacy),
                 legacy.ids_by_hash(file.entry.size_bytes),
                 {row["video_id"]: row["content_id"] for row in alike if row is not previous},

@@ -20,7 +20,7 @@ from sizzle.lake.storage import Entry, Store, without_credentials
 from sizzle_pipelines.run.state import Cost, Setback, WindowDone
 
 log = logging.getLogger(__name__)
-COUNTS = ("processed", "skipped", "failed", "deferred", "remaining", "partial", "pruned")
+COUNTS = ("processed", "skipped", "failed", "deferred", "remaining", "partial", "pruned", "moved")
 MAX_FAILURES_LISTED = 1000
 _PACKAGES = ("sizzle", "ray", "av", "onnxruntime", "torch", "pyarrow", "great-expectations")
 
@@ -44,6 +44,7 @@ class RunRecord:
     remaining: int = 0
     partial: int = 0
     pruned: int = 0
+    moved: int = 0
     passed_over: dict[str, int] = field(default_factory=dict)
     decoded_s: float = 0.0
     wall_s: dict[str, float] = field(default_factory=dict)  # By stage, on the driver.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from tests.commands import command
+from tests.lakes import copy_files
 from tests.planted_lake import QUICK, SPACES, label, plant, planted_lake
 
 from sizzle.errors import UsageError
@@ -14,9 +15,11 @@ from sizzle.labels.schema import label_table
 from sizzle.labels.store import add_labels
 from sizzle.labels.videos import lake_labels
 from sizzle.lake.lake import Lake
+from sizzle.lake.publishing import Publisher
 from sizzle_pipelines.registry.address import Address, RegistryError
 from sizzle_pipelines.registry.connection import mlflow_client
-from sizzle_pipelines.registry.models import resolve
+from sizzle_pipelines.registry.models import checksums, resolve
+from sizzle_pipelines.run.moves import follow_lake
 
 pytestmark = pytest.mark.usefixtures("quick_training")
 UNTRAINED = ("--recipe", "paper", "--learning-rate", 1e-9, "--epochs", 1)
@@ -131,6 +134,29 @@ def test_a_moved_lake_keeps_its_models_and_a_lost_registry_is_an_error(lake, tmp
     with pytest.raises(RegistryError, match="file is missing"):
         resolve(moved, "highlights")
     assert "file is missing" in train(moved, expect=1)["error"]
+
+
+def test_the_next_run_gives_mlflow_the_new_place_and_a_bucket_still_has_the_champion(lake, tmp_path, s3_bucket):
+    def followed(place):
+        shutil.rmtree(tmp_path / "cache")
+        with Publisher(moved := Lake(place)) as publisher:
+            follow_lake(moved, publisher)
+        now = resolve(moved, "highlights")
+        assert now.key == model.key and checksums(now.folder) == files
+        with mlflow_client(now.address) as client:
+            stored_at = client.get_model_version_download_uri(now.address.model_name("highlights"), "1")
+            assert stored_at == f"{client.get_run(now.version.run_id).info.artifact_uri}/model"
+        return stored_at
+
+    train(lake, *UNTRAINED)
+    models(lake, "promote", "latest")
+    files = checksums((model := resolve(lake, "highlights")).folder)
+    folder = shutil.move(lake.uri, tmp_path / "moved")
+    assert Path(followed(folder).removeprefix("file://"), "MLmodel").is_relative_to(folder)
+    copy_files(folder, s3_bucket)
+    shutil.rmtree(folder)
+    assert Lake(s3_bucket).store.stat(f"{followed(s3_bucket).removeprefix(f'{s3_bucket}/')}/MLmodel")
+    assert "can only be read" in train(Lake(s3_bucket), expect=2)["error"]
 
 
 @pytest.mark.parametrize(
