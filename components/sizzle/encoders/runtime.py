@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sizzle.cache import cached_folder, digest
 from sizzle.encoders.catalog import BUILT_IN
 from sizzle.encoders.encoder import Encoder, Network
-from sizzle.encoders.graphs import export_graph, onnx_network
+from sizzle.encoders.graphs import export_graph, mapped_copy, onnx_network
 from sizzle.encoders.torch_runtime import copy_weights, torch_network
 from sizzle.errors import SizzleError, UsageError
 
@@ -36,6 +36,8 @@ class Runtime:
     def prepare(self, encoder: Encoder) -> Path:
         """The folder that `load` takes. The first call fetches, converts and checks the network."""
         folder = self.convert(encoder)
+        if self.device == "cpu":
+            mapped_copy(folder / GRAPH)
         if (check := encoder.check) and encoder.weights.are_published():
             cached_folder(f"{folder.name}-checked", lambda _: check(self.load_on_cpu(encoder, folder)))
         return folder
@@ -75,7 +77,7 @@ class Runtime:
 
     def load(self, encoder: Encoder, folder: Path, threads: int = 1) -> Network:
         if self.device == "cpu":
-            return onnx_network(folder / GRAPH, threads)
+            return onnx_network(mapped_copy(folder / GRAPH), threads)
         return torch_network(encoder, folder, self.device, bfloat16=self.precision(encoder) == "bfloat16")
 
 
