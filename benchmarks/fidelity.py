@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 
 from sizzle.highlights.metrics import rank_correlation
 
-WAYS = {"xclip": ("xclip",), "resnet18": ("resnet18",), "resnet18 keyframes": ("resnet18", "--keyframes-only")}
+DEFAULT = "siglip2"
+WAYS = {name: (name,) for name in (DEFAULT, "xclip", "resnet18")} | {"keyframes": ("resnet18", "--keyframes-only")}
 HD = "-vf scale=1920:1080,fps=30 -c:v libx264 -preset veryfast -b:v 5M -g 60"
 THIN = "-vf scale=1280:720 -c:v libx264 -preset veryfast -b:v 1M -g 250"  # Decoding errors grow between keyframes.
 # Stretches that `media_sets.EXCERPTS` leave out: the source, its start and length in seconds, and its new form.
@@ -68,17 +70,19 @@ def mean_cosine(ours: NDArray, exact: NDArray) -> float:
 
 
 def main(arguments: list[str]) -> None:
-    argparse.ArgumentParser("python -m benchmarks fidelity", description=__doc__).parse_args(arguments)
-    exact = {encoder: clips_by_video(encoder, "--exact") for encoder in ("xclip", "resnet18")}
-    print("| Way | Video | Clips | Visual cosine | Audio cosine | Rank correlation | With exact X-CLIP |")
+    parser = argparse.ArgumentParser("python -m benchmarks fidelity", description=__doc__)
+    parser.add_argument("--way", action="append", choices=WAYS, help="(default: all)")
+    ways, exact = parser.parse_args(arguments).way or WAYS, cache(lambda encoder: clips_by_video(encoder, "--exact"))
+    print("| Way | Video | Clips | Visual cosine | Audio cosine | Rank correlation | With exact SigLIP 2 |")
     print("|---" * 7 + "|")
-    for way, (encoder, *flags) in WAYS.items():
+    for way in ways:
+        encoder, *flags = WAYS[way]
         for name, ours in sorted(clips_by_video(encoder, *flags).items()):
-            theirs = exact[encoder][name]
+            theirs = exact(encoder)[name]
             figures = [
                 mean_cosine(ours.visual, theirs.visual),
                 mean_cosine(ours.audio, theirs.audio),
                 rank_correlation(ours.scores, theirs.scores),
-                rank_correlation(ours.scores, exact["xclip"][name].scores),
+                rank_correlation(ours.scores, exact(DEFAULT)[name].scores),
             ]
             print(f"| {way} | {name} | {len(ours.scores)} |", *(f"{each:.3f} |" for each in figures), flush=True)
