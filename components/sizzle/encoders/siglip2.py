@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sizzle.media.windows import Window
 
 SIZE = 224
-SAMPLING = Sampling(frames_per_clip=8, size=SIZE, short_side=None)  # The other seven frames are for measuring motion.
+SAMPLING = Sampling(frames_per_clip=8, size=SIZE, short_side=None, embeds_middle_only=True)
 TOKENS, END_TOKEN, PADDING_TOKEN = 64, 1, 0
 CALIBRATION_TEXTS = 12
 WEIGHTS = Weights(

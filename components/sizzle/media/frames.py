@@ -4,6 +4,7 @@ import bisect
 import math
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, Protocol, cast
 
 import av
@@ -14,6 +15,7 @@ from sizzle.media.correction import Correction
 from sizzle.media.demux import Demuxer, Timed
 from sizzle.media.probe import format_of
 from sizzle.media.skipped import SkippedFrames
+from sizzle.media.thinning import Fate, Thinner
 
 Effort = Literal["exact", "fast", "keyframes"]
 REORDERED_PACKETS = 17  # No codec holds a frame back for longer.
@@ -50,6 +52,7 @@ class FrameReader:
     Three things are not decoded: unwanted frames that no other refers to, those between the last wanted frame and the
     next keyframe, and with `effort="keyframes"` all but keyframes. `"fast"` also skips the loop filter.
     For a watcher, those before a keyframe are decoded after all: cuts are most often there.
+    After `thin_out`, B-frames that only other B-frames refer to may be left out too.
     A `hardware` decoder can skip nothing, so it gets every packet. It may raise HandBack at any time.
     """
 
@@ -75,6 +78,9 @@ class FrameReader:
         self._shown: av.VideoFrame | None = None
         self._is_drained = False
         self._watcher: Watching | None = None
+        self._take_from_file = partial(demuxer.take, demuxer.media.lead_stream)
+        self._thinner: Thinner | None = None
+        self._fates: dict[int | None, Fate] = {}  # By timestamp, of the thinned frames that are yet to come.
         self.packets_decoded = 0
 
     def _use(self, stream: VideoStream) -> None:
@@ -89,6 +95,11 @@ class FrameReader:
             options["skip_loop_filter"] = "all" if bits >= MIN_UNFILTERED_BITS else "bidir"
         self._decoder.options = options
         self._is_timed = self._has_presentation_times = format_of(stream.container) not in _NO_PRESENTATION_TIMES
+
+    def thin_out(self, next_exact: Callable[[float], float]) -> None:
+        """From now on, other times than these may get a slightly earlier frame, where that saves decoding."""
+        if self._is_timed:
+            self._thinner = Thinner(self._take_from_file, next_exact)
 
     def show_to(self, watcher: Watching) -> None:
         """Call it before the first frame is asked for."""
@@ -105,13 +116,12 @@ class FrameReader:
         return self._shown
 
     def _decode_more(self, give_up_s: float) -> bool:
-        track = self._demuxer.media.lead_stream
         while not self._decoded:
-            while len(self._ahead) <= REORDERED_PACKETS and (timed := self._demuxer.take(track, give_up_s)):
+            while len(self._ahead) <= REORDERED_PACKETS and (timed := self._take(give_up_s)):
                 if self._effort == "keyframes" and not timed.packet.is_keyframe:
                     continue
                 self._ahead.append(timed)
-                if not timed.packet.is_discard:
+                if not timed.packet.is_discard and self._fates.get(timed.packet.pts, "wanted") == "wanted":
                     bisect.insort(self._times_s, timed.time_s)
                 if self._effort == "keyframes" and len(self._ahead) > 1:
                     break
@@ -122,6 +132,14 @@ class FrameReader:
                 break
             self._step(self._ahead.popleft())
         return bool(self._decoded)
+
+    def _take(self, give_up_s: float) -> Timed | None:
+        if not self._thinner:
+            return self._take_from_file(give_up_s)
+        timed, fate = self._thinner.take(give_up_s)
+        if timed and fate:
+            self._fates[timed.packet.pts] = fate
+        return timed
 
     def _step(self, timed: Timed) -> None:
         packet, time_s = timed
@@ -137,6 +155,14 @@ class FrameReader:
             may_skip = not self._watcher.skipped.is_full
             if packet.is_keyframe and time_s < self._watcher.first_s:  # A file with no index is read from its start.
                 self._watcher.skipped.forget_before(time_s - 1)
+        if not may_skip:
+            self._fates.pop(packet.pts, None)
+        elif self._fates.get(packet.pts) == "dropped":
+            del self._fates[packet.pts]
+            return
+        elif self._fates.get(packet.pts) == "helping":
+            self._held.append(timed)
+            return
         # Frames that follow a keyframe in the file but come before it on screen refer to what went before.
         if packet.is_keyframe and self._held and all(each.time_s > time_s for each in self._ahead):
             if self._watcher and time_s > self._watcher.first_s and not self._held[-1].packet.is_keyframe:
@@ -188,7 +214,9 @@ class FrameReader:
             if frame.is_corrupt and self._latest_s is not None:
                 self._demuxer.report(time_s, "a picture is incomplete")
             self._latest_s = time_s
-            if self._watcher:
+            if (fate := self._fates.pop(frame.pts, None)) == "helping":
+                continue
+            if self._watcher and not fate:  # So that what it finds does not depend on which frames others want.
                 self._watcher.see(time_s, frame)
             # Only the last frame before a wanted time can be shown, so the others need not wait in memory.
             if self._decoded and self._next_wanted(self._decoded[-1][0] - 1e-6) >= time_s - 1e-6:

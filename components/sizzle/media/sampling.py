@@ -11,3 +11,4 @@ class Sampling:
     size: int
     short_side: int | None  # Scaled to this, the centre is kept. With None, all but black bars is squeezed in.
     interpolation: str = "BILINEAR"
+    embeds_middle_only: bool = False  # The others only measure motion and light, and may be a few frames early.

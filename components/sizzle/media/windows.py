@@ -19,6 +19,7 @@ from sizzle.media.probe import Media
 from sizzle.media.sampling import Sampling
 from sizzle.media.shots.watcher import Changes, Watcher
 from sizzle.media.sound import Sound
+from sizzle.media.thinning import MAX_GAP_S
 from sizzle.media.tracks import RUN_UP_S, SoundReader
 from sizzle.timeline import LEAD_S, SAMPLE_RATE_HZ, SLIVER_S, TAIL_S, Grid
 
@@ -81,6 +82,8 @@ def decode_windows(
         if watcher:
             frames = sampler.frames if sampler else FrameReader(demuxer, watcher.next_wanted, effort)
             frames.show_to(watcher)
+            if effort == "fast" and not sampler:
+                frames.thin_out(lambda _: math.inf)
         sounds = SoundReader(demuxer) if with_sound and media.has_audio else None
         for index in itertools.count(span.first) if span.stop is None else range(span.first, span.stop):
             edges_s = grid.window_edges_s(index)
@@ -124,6 +127,14 @@ class _Sampler:
         self._first_s = (max(round(first_s / self._step_s), 0) + 0.5) * self._step_s
         self.frames = FrameReader(demuxer, self._next_wanted, effort, hardware=hardware)
         self._viewer = Viewer(self.frames.stream)
+        if effort == "fast":
+            self.frames.thin_out(self._next_exact)
+
+    def _next_exact(self, time_s: float) -> float:
+        per_clip = self._sampling.frames_per_clip
+        every = per_clip if self._sampling.embeds_middle_only and self._step_s > 2 * MAX_GAP_S else 1
+        first = every // 2 + 0.5
+        return (math.ceil((time_s / self._step_s - first) / every) * every + first) * self._step_s
 
     def _next_wanted(self, time_s: float) -> float:
         return (

@@ -22,6 +22,7 @@ DISSOLVE, FADE, FLASH, PAN = (150, 175), (210, 240), (270, 272), (300, 320)
 FRAMES = 400
 FORMS = {
     "b-frames.mp4": {"video_options": {"x264-params": "scenecut=0:keyint=90:b-adapt=0:b-pyramid=0"}},
+    "thinned.mp4": {"video_options": {"x264-params": "scenecut=0:keyint=90:b-adapt=0"}},
     "open-gop.mkv": {"video_options": {"x264-params": "scenecut=0:keyint=40:open-gop=1:b-adapt=0"}},
     "keyframes-at-cuts.ts": {"video_options": {"g": "250"}},
     "all-keyframes.mov": {"video": "mjpeg", "pixel_format": "yuvj420p"},
@@ -63,7 +64,7 @@ def edit(tmp_path_factory):
 def decode(data, span=Span(), grid=Grid(3), **options):  # noqa: B008
     with open_container(file := io.BytesIO(data)) as (container, _):
         media = probe(container)
-    options = {"sampling": None, "with_sound": False, "with_shots": True} | options
+    options = {"sampling": None, "with_sound": False, "with_shots": True, "effort": "fast"} | options
     return list(decode_windows(file, media, grid, span, **options))
 
 
@@ -94,9 +95,10 @@ def test_shots_do_not_depend_on_spans_and_change_no_picture(edit, name):
     assert all(np.array_equal(a.pictures.distinct, b.pictures.distinct) for a, b in zip(whole, without, strict=True))
 
 
-def test_cuts_stay_exact_where_there_is_too_much_to_keep_for_a_second_look(edit, monkeypatch):
+@pytest.mark.parametrize("name", ["b-frames.mp4", "thinned.mp4"])
+def test_cuts_stay_exact_where_there_is_too_much_to_keep_for_a_second_look(edit, monkeypatch, name):
     monkeypatch.setattr(skipped, "MAX_KEPT_BYTES", 3000)
-    starts_s = shots_of(decode(edit("b-frames.mp4")))["start_s"].to_pylist()
+    starts_s = shots_of(decode(edit(name)))["start_s"].to_pylist()
     assert {round(each * FPS) for each in starts_s} >= set(CUTS)
 
 
