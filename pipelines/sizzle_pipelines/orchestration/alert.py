@@ -74,7 +74,7 @@ def _hook() -> urllib.request.Request | None:
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+    def redirect_request(self, *_: object) -> None:
         """It would be followed without the message, and pass for a delivery."""
 
 
