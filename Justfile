@@ -43,6 +43,10 @@ lowest *args:
     uv pip install -q --python {{lowest_venv}} --resolution lowest-direct -e '.[dev,dagster]'
     OMP_NUM_THREADS=1 {{lowest_venv}}/bin/pytest -n 2 --dist loadfile "$@"
 
+# The S3 tests against another server, whose program is on the PATH: seaweedfs (`weed`), minio or moto.
+test-s3 server *args: setup
+    shift; S3_TEST_SERVER={{quote(server)}} {{pytest}} -m 's3 and not soak' "$@"
+
 lint: setup
     {{bin}}/ruff check .
     {{bin}}/ruff format --check .

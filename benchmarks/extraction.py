@@ -54,7 +54,9 @@ def compare_ways(set_name: str, ways: tuple[str, ...], audio: str = "whisper") -
 
 def compare_with_bucket() -> None:
     """MinIO runs on the same cores, and the bytes that it sends are counted."""
-    server = S3Server(fresh_folder("minio"), shutil.which("minio") or sys.exit("This needs the minio program."))
+    if not shutil.which("minio"):
+        sys.exit("This needs the minio program.")
+    server = S3Server(fresh_folder("minio"), "minio")
     server.start()
     try:
         client, minio = server.client(), psutil.Process(server.process.pid)

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 import uuid
@@ -9,7 +8,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from tests.servers import S3Server
+from tests.servers import S3Server, chosen_kind, free_port
+from tests.store_front import StoreFront
 
 import sizzle_pipelines  # noqa: F401 (switches the libraries' telemetry off)
 
@@ -29,13 +29,15 @@ def test_data():
 
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
-    """MinIO where it is on the PATH, and otherwise moto's server. The AWS variables point at it."""
-    server = S3Server(tmp_path_factory.mktemp("s3"), shutil.which("minio"))
+    """The AWS variables point at it, and the user's own AWS files are not read."""
+    server = S3Server(tmp_path_factory.mktemp("s3"), chosen_kind())
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             patch.delenv(name)
         for name, value in server.variables.items():
             patch.setenv(name, value)
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+            patch.setenv(name, os.devnull)
         server.start()
         yield server
         server.stop()
@@ -47,6 +49,35 @@ def s3_bucket(s3_server):
     name = f"test-{uuid.uuid4().hex[:12]}"
     s3_server.client().create_bucket(Bucket=name)
     return f"s3://{name}"
+
+
+@pytest.fixture
+def store_front(s3_server):
+    with StoreFront(s3_server) as front:
+        yield front
+
+
+@pytest.fixture
+def aws_config(s3_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(file := tmp_path / "aws-config"))
+    return file
+
+
+@pytest.fixture
+def lake_of_profile(s3_bucket, store_front, aws_config, monkeypatch):
+    """The address for a lake in a bucket that only its own AWS profile reaches."""
+    aws_config.write_text(store_front.as_profile("analytics", s3_bucket))
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+    return f"{s3_bucket}/lake"
+
+
+def pytest_itemcollected(item):
+    """Lets `-m s3` choose the tests that use the S3 server."""
+    values = getattr(item, "callspec", None) and item.callspec.params.values()
+    if "s3_server" in item.fixturenames or any(
+        isinstance(one, str) and one in ("s3", "bucket") for one in values or ()
+    ):
+        item.add_marker("s3")
 
 
 @dataclass

@@ -65,7 +65,7 @@ def test_kill_9(undisturbed, sizzle, tmp_path, request, seed):
 
 @pytest.mark.soak
 def test_a_run_outlasts_30_s_without_its_store(undisturbed, s3_server, s3_bucket):
-    if not s3_server.minio:
+    if not s3_server.is_real:
         pytest.skip("moto forgets its objects when it stops")
     source, expected = undisturbed
     with Started("run", source, "--lake", s3_bucket, *QUICK_FLAGS) as run:

@@ -36,7 +36,7 @@ def write_sources(folder):
 
 def main(out):
     folder = Path(tempfile.mkdtemp())
-    server = S3Server(folder / "s3", shutil.which("minio"))
+    server = S3Server(folder / "s3", "minio")
     os.environ |= server.variables | {"USER": "user", "LOGNAME": "user"}
     write_sources(folder / "videos")
     rows = [f"{seed}.mp4,3,6" for seed in range(6)]

@@ -1,7 +1,6 @@
 """Running an encoder's network: in ONNX Runtime on a CPU, which needs no torch, and in torch on a GPU."""
 
 import logging
-import tempfile
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from sizzle.encoders.encoder import Encoder, Network
 from sizzle.encoders.graphs import export_graph, mapped_copy, onnx_network
 from sizzle.encoders.torch_runtime import copy_weights, torch_network
 from sizzle.errors import SizzleError, UsageError
+from sizzle.temporary import temporary_folder
 
 log = logging.getLogger(__name__)
 GRAPH = "model.onnx"
@@ -97,9 +97,9 @@ def _quantize_convolutions(graph: Path, calibration: NDArray) -> None:
         def get_next(self) -> dict[str, NDArray] | None:
             return next(self._feeds, None)
 
-    with tempfile.TemporaryDirectory() as scratch:
+    with temporary_folder() as scratch:
         quantization.quant_pre_process(
-            graph, checked := Path(scratch) / GRAPH, skip_optimization=True, skip_symbolic_shape=True
+            graph, checked := scratch / GRAPH, skip_optimization=True, skip_symbolic_shape=True
         )
         quantization.quantize_static(
             checked,

@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sizzle.errors import UsageError
+from sizzle.errors import ConflictError, UsageError
 from sizzle.labels.changes import Difference, difference, merged
 from sizzle.labels.history import CURE, DamagedLabelsError, History, Revision, as_labels, decode, encode, fingerprint
 from sizzle.labels.schema import LABELS
 from sizzle.lake.lake import Lake
+from sizzle.lake.retrying import tries
 
 log = logging.getLogger(__name__)
 PATH = "labels/labels.parquet"
@@ -57,21 +58,23 @@ def change_labels(
     """Replace the labels by `change(labels)`, which is called again if someone else wrote in the meantime."""
     if dry_run:
         return difference(before := stored_labels(lake), change(before))
-    while True:
+    for _ in tries():
         before, last = _recorded(lake)
         revision = Revision.between(before, after := change(before), last + 1, action, undoes=None)
         if not (len(revision.added) or len(revision.removed)) or _commit(lake, revision, after):
             return difference(before, after)
+    raise _always_changed(lake)
 
 
 def undo_labels(lake: Lake) -> tuple[Revision, Difference]:
     """Take back the newest change that still stands, and return it. The next call takes back the one before."""
-    while True:
+    for _ in tries():
         before, last = _recorded(lake)
         undone = _last_standing(History(lake.store), last)
         after = undone.taken_back_from(before)
         if _commit(lake, Revision.between(before, after, last + 1, f"undo {undone.number}", undone.number), after):
             return undone, difference(before, after)
+    raise _always_changed(lake)
 
 
 def restore_labels(lake: Lake, number: int) -> Difference:
@@ -144,7 +147,9 @@ def _commit(lake: Lake, revision: Revision, labels: pa.Table) -> bool:
 def _recorded(lake: Lake) -> tuple[pa.Table, int]:
     """The labels and the newest revision's number, once the file and the history agree on them."""
     history = History(lake.store)
-    while stored := _read_file(lake):
+    for _ in tries():
+        if not (stored := _read_file(lake)):
+            return NO_LABELS, 0
         newest = _newest(lake, stored)
         number = newest.revision or 0
         expected = history.read(number).fingerprint if history.has(number) else fingerprint(NO_LABELS)
@@ -154,7 +159,11 @@ def _recorded(lake: Lake) -> tuple[pa.Table, int]:
         if newest.revision != stored.revision:
             _write_file(lake, newest.labels, number)
         return newest.labels, number
-    return NO_LABELS, 0
+    raise _always_changed(lake)
+
+
+def _always_changed(lake: Lake) -> ConflictError:
+    return ConflictError(f"The labels of {lake.uri} had just been changed by someone else at every try. Try again.")
 
 
 def _record_whole(lake: Lake, stored: State) -> None:

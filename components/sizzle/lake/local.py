@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +16,7 @@ from filelock import FileLock
 
 from sizzle.cache import digest
 from sizzle.errors import StorageError
+from sizzle.lake.retrying import tries
 from sizzle.lake.storage import Entry, OnError
 from sizzle.temporary import remove_stale_files
 
@@ -122,7 +124,7 @@ class LocalStore:
                     file.flush()
                     os.fsync(file.fileno())
                 self._remove_old_drafts(draft)
-                while draft.exists():
+                for _ in takewhile(lambda _: draft.exists(), tries()):
                     with suppress(FileNotFoundError):  # `delete` has just removed the folder, as it was empty.
                         target.parent.mkdir(parents=True, exist_ok=True)
                         draft.replace(target)

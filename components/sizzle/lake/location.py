@@ -31,7 +31,7 @@ def open_store(location: str | Path, patience_s: float = PATIENCE_S) -> Store:
     """`patience_s` is how long an object store may be away before a request gives up."""
     uri = canonical_uri(location)
     if uri.startswith("s3://"):
-        from sizzle.lake.s3 import S3Store
+        from sizzle.lake.s3.store import S3Store
 
         return S3Store(uri, patience_s)
     return LocalStore(uri)

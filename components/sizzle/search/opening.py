@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from sizzle.errors import StorageError
 from sizzle.lake.lake import Lake
+from sizzle.lake.retrying import tries
 from sizzle.search.index import Index, searchable_videos
 from sizzle.search.segments import drop_copies, map_segment, packed, write_segment
 from sizzle.search.stamp import Stamp, segment_files, segment_prefix
@@ -41,7 +42,7 @@ def open_index(lake: Lake) -> Index:
 def _map_segments(lake: Lake) -> list[pa.RecordBatch]:
     """Those that are whole. If a run replaces one meanwhile, its successor is there by then."""
     checked = Stamp.stored(lake).files
-    while True:
+    for _ in tries():
         files = [file for file in segment_files(lake) if file.path.startswith(segment_prefix(lake))]
         drop_copies(lake.uri, {file.path for file in files})
         try:
@@ -49,6 +50,7 @@ def _map_segments(lake: Lake) -> list[pa.RecordBatch]:
         except FileNotFoundError:
             continue
         return [segment for segment in mapped if segment is not None]
+    raise StorageError(f"The search index of {lake.uri} lists files that cannot be read. Search again after a run.")
 
 
 def _completed(lake: Lake, index: Index) -> Index:

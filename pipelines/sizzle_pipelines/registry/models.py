@@ -13,7 +13,6 @@ from sizzle.cache import cached_folder, digest
 from sizzle.errors import StorageError, UsageError
 from sizzle.lake.kinds import Spaces
 from sizzle.lake.lake import Lake
-from sizzle.temporary import temporary_folder
 from sizzle_pipelines.registry.address import EMBEDDED_ARTIFACTS, Address, recorded_address
 from sizzle_pipelines.registry.catalogue import Version, read_catalogue
 from sizzle_pipelines.registry.families import plain_name, topic_of
@@ -106,13 +105,11 @@ class ResolvedModel:
                 for entry in store.list(path):
                     (folder / entry.path.rpartition("/")[2]).write_bytes(store.read(entry.path))
             else:
-                from mlflow.artifacts import download_artifacts
-
+                from sizzle_pipelines.registry.artifacts import fetch_artifacts
                 from sizzle_pipelines.registry.connection import mlflow_client
 
-                with mlflow_client(self.address) as client, temporary_folder() as scratch:
-                    fetched = download_artifacts(files, dst_path=str(scratch), tracking_uri=client.tracking_uri)
-                    shutil.copytree(fetched, folder, dirs_exist_ok=True)
+                with mlflow_client(self.address) as client:
+                    fetch_artifacts(client, files, folder)
             damaged = self._damaged_file(folder)
             trouble = damaged and f"{files}/{damaged} is missing or damaged"
         except OSError as error:

@@ -22,6 +22,7 @@ from sizzle.highlights.examples import CUES
 from sizzle.lake.lake import Lake
 from sizzle.temporary import temporary_folder
 from sizzle_pipelines.registry.address import Address, address_for_training, artifacts_uri
+from sizzle_pipelines.registry.artifacts import upload_artifacts
 from sizzle_pipelines.registry.catalogue import Version
 from sizzle_pipelines.registry.champions import open_for_writing
 from sizzle_pipelines.registry.connection import connect
@@ -63,6 +64,9 @@ class Run:
         now_ms = int(time.time() * 1000)
         points = [(key, one[key], int(one.get("epoch", 0))) for one in epochs for key in one if key != "epoch"]
         self.client.log_batch(self.run_id, metrics=[Metric(key, value, now_ms, step) for key, value, step in points])
+
+    def log_files(self, folder: Path) -> None:
+        upload_artifacts(self.client, self.run_id, folder)
 
     def __enter__(self) -> Self:
         return self
@@ -107,7 +111,7 @@ class Experiment:
                 signature=ModelSignature(_schema(inputs), _schema(outputs), _CURVES if PRIOR_TAG in tags else None),  # type: ignore[arg-type]
                 pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS[task]],
             )
-            self.client.log_artifacts(run.run_id, str(scratch))
+            run.log_files(scratch)
         spaces = spaces_for(self.family, self.address.lake.spaces)
         tags = {key: value for key, value in tags.items() if value}
         tags |= {SPACES_TAG: json.dumps(spaces), CHECKSUMS_TAG: json.dumps(checksums(files)), LABELS_TAG: self.labels}

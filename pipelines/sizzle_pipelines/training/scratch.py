@@ -1,6 +1,7 @@
 """A folder in the lake for Ray's checkpoints and state, which every node can reach."""
 
 import os
+import shutil
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from pyarrow import fs
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import TRAINING
 from sizzle.temporary import temporary_folder
+from sizzle_pipelines.training.store_filesystem import StoreHandler
 
 ABANDONED_AFTER = timedelta(days=14)
 MARKER = "in-use"  # The folder's first file. In a local lake its owner holds a lock on it.
@@ -27,15 +29,17 @@ def ray_scratch(lake: Lake) -> Iterator[tuple[str, dict[str, Any]]]:
     Its name is new each time: under a name that it knows, Ray would hand back the earlier run's result.
     """
     name = f"sizzle-{uuid.uuid4().hex}"
-    folder, filesystem = f"{TRAINING}/{name}", _filesystem(lake)
+    folder = f"{TRAINING}/{name}"
+    path, filesystem = TRAINING, fs.PyFileSystem(StoreHandler(lake.store))
+    if lake.store.is_local:
+        path, filesystem = lake.store.uri_of(TRAINING), fs.LocalFileSystem()
     lake.store.write(f"{folder}/{MARKER}", b"")
     try:
         with _lock(lake, folder):
-            _remove_abandoned(lake, filesystem, folder)
-            path = lake.store.uri_of(TRAINING).removeprefix("s3://")
+            _remove_abandoned(lake, folder)
             yield folder, {"name": name, "storage_path": path, "storage_filesystem": filesystem}
     finally:
-        _remove(lake, filesystem, folder)
+        _remove(lake, folder)
 
 
 @contextmanager
@@ -46,7 +50,7 @@ def local_copy(checkpoint: Any) -> Iterator[Path]:
         yield folder
 
 
-def _remove_abandoned(lake: Lake, filesystem: fs.FileSystem, own: str) -> None:
+def _remove_abandoned(lake: Lake, own: str) -> None:
     """Remove what killed commands left. Ages are by the store's clock; a local one may jump, so a lock counts too."""
     written_at = defaultdict(list)
     for entry in lake.own_files(TRAINING):
@@ -54,7 +58,7 @@ def _remove_abandoned(lake: Lake, filesystem: fs.FileSystem, own: str) -> None:
     for folder, times in written_at.items():
         if folder != own and max(written_at[own]) - max(times) > ABANDONED_AFTER and not _is_linked(lake, folder):
             with suppress(Timeout), _lock(lake, folder):
-                _remove(lake, filesystem, folder)
+                _remove(lake, folder)
 
 
 def _lock(lake: Lake, folder: str) -> AbstractContextManager[object]:
@@ -65,21 +69,8 @@ def _is_linked(lake: Lake, folder: str) -> bool:
     return lake.store.is_local and os.path.realpath(path := lake.store.uri_of(folder)) != path
 
 
-def _remove(lake: Lake, filesystem: fs.FileSystem, folder: str) -> None:
+def _remove(lake: Lake, folder: str) -> None:
     if not _is_linked(lake, folder):
         lake.delete(entry.path for entry in lake.own_files(folder))
-        with suppress(OSError):  # Ray's empty folders, if any are left.
-            filesystem.delete_dir(lake.store.uri_of(folder).removeprefix("s3://"))
-
-
-def _filesystem(lake: Lake) -> fs.FileSystem:
-    if lake.store.is_local:
-        return fs.LocalFileSystem()
-    import boto3
-
-    s3 = boto3.session.Session().client("s3").meta  # So that Arrow goes where the lake's own client goes.
-    own_endpoint = None if s3.endpoint_url.endswith(".amazonaws.com") else s3.endpoint_url
-    region = "us-east-1" if s3.region_name in (None, "aws-global") else s3.region_name
-    if not own_endpoint:
-        region = fs.resolve_s3_region(lake.uri.removeprefix("s3://").partition("/")[0])
-    return fs.S3FileSystem(region=region, endpoint_override=own_endpoint)
+        if lake.store.is_local:  # Ray's empty folders, if any are left.
+            shutil.rmtree(lake.store.uri_of(folder), ignore_errors=True)

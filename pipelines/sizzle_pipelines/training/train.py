@@ -81,7 +81,7 @@ def train_in(experiment: Experiment, task: Task, fit: FitSettings, splits: Split
         (files / SEEN_FILE).write_text(json.dumps(seen))
         videos = [{"name": one.row["name"], "content_id": one.content_id, "split": one.split} for one in splits.videos]
         (artifacts / "videos.json").write_text(json.dumps(videos, indent=1))
-        run.client.log_artifacts(run.run_id, str(artifacts))
+        run.log_files(artifacts)
 
         tags = {METRICS_TAG: json.dumps(metrics), RECIPE_TAG: recipe, CATEGORY_TAG: fit.category} | fitted.tags
         model = experiment.register(run, files, fitted.inputs, fitted.outputs, tags)

@@ -8,6 +8,7 @@ from sizzle.cache import digest
 from sizzle.errors import SizzleError, UsageError
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import SWEEPS
+from sizzle.temporary import temporary_folder
 from sizzle_pipelines.cluster.session import ray_session
 from sizzle_pipelines.registry.tracking import open_experiment
 from sizzle_pipelines.settings.groups import Settings
@@ -85,7 +86,9 @@ def tune(lake: Lake, settings: Settings) -> Tuned:
             winner = settings.changed(**best.settings)
             text = _as_toml(task.name, winner.values())
             lake.store.write(f"{stem}.toml", text.encode())
-            run.client.log_text(run.run_id, text, "settings.toml")
+            with temporary_folder() as folder:
+                (folder / "settings.toml").write_bytes(text.encode())
+                run.log_files(folder)
             run.log_metrics([{f"validation_{task.metric}": best.score}])
             trained = train_in(experiment, task_of(lake, winner), settings.fit, splits, run)
     return Tuned(task.metric_label, journal.ranked(), resumed, text, lake.store.uri_of(f"{stem}.toml"), trained)

@@ -33,7 +33,7 @@ def test_reads_may_jump_about(place):
 
 
 def test_concurrent_updates_lose_nothing(place, request):
-    if place.startswith("s3") and not request.getfixturevalue("s3_server").minio:
+    if place.startswith("s3") and not request.getfixturevalue("s3_server").is_real:
         pytest.skip("moto's conditional writes are not atomic")
     with ThreadPoolExecutor(4) as pool:
         list(
@@ -54,7 +54,7 @@ def test_an_object_that_is_replaced_while_it_is_read_is_noticed(s3_bucket):
 
 
 def test_wrong_credentials_and_an_absent_store_are_named(s3_server, s3_bucket, monkeypatch):
-    if s3_server.minio:
+    if s3_server.is_real:
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
         with pytest.raises(StorageError, match="credentials"):
             open_store(s3_bucket).read("a")
