@@ -1,4 +1,4 @@
-# MinIO, MLflow, Ray and Dagster on one machine. docs/scheduling.md says how to start it.
+# SeaweedFS (for S3), MLflow, Ray and Dagster on one machine. docs/scheduling.md says how to start it.
 name: sizzle
 
 x-sizzle: &sizzle
@@ -6,14 +6,17 @@ x-sizzle: &sizzle
   pull_policy: never # It is built here. A registry's image of that name would be a stranger's.
   restart: unless-stopped
 
+x-s3-key: &s3-key
+  AWS_ACCESS_KEY_ID: sizzle
+  AWS_SECRET_ACCESS_KEY: ${S3_PASSWORD:?set it in infra/.env}
+
 x-ray-node: &ray-node
   <<: *sizzle
   shm_size: 2gb # Ray's object store.
   environment:
-    AWS_ENDPOINT_URL: http://minio:9000
+    <<: *s3-key
+    AWS_ENDPOINT_URL: http://s3:9000
     AWS_DEFAULT_REGION: us-east-1
-    AWS_ACCESS_KEY_ID: sizzle
-    AWS_SECRET_ACCESS_KEY: &password ${MINIO_PASSWORD:?set it in infra/.env}
     AWS_EC2_METADATA_DISABLED: "true"
     MLFLOW_TRACKING_URI: http://mlflow:5000
     RAY_AUTH_MODE: token
@@ -21,22 +24,36 @@ x-ray-node: &ray-node
     RAY_ADDRESS: dagster:6379
 
 services:
-  minio:
-    image: ${MINIO_IMAGE:-minio/minio:RELEASE.2025-01-20T14-49-07Z}
+  # Only its S3 interface asks for a key, so the others stay on the container's loopback.
+  s3:
+    image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
-    # A folder in /data is a bucket.
-    entrypoint: [sh, -c, "mkdir -p /data/footage /data/lake && exec minio server /data --address :9000 --console-address :9001"]
+    command: >-
+      server -s3 -ip=127.0.0.1 -s3.ip.bind=0.0.0.0 -s3.port=9000 -s3.port.iceberg=0
+      -master.peers=none -master.telemetry=false -volume.preStopSeconds=0
     environment:
-      MINIO_ROOT_USER: sizzle
-      MINIO_ROOT_PASSWORD: *password
-      MINIO_UPDATE: "off"
-      MINIO_CALLHOME_ENABLE: "off"
-    ports: ["127.0.0.1:9000:9000", "127.0.0.1:9001:9001"]
-    volumes: ["minio:/data"]
+      <<: *s3-key
+      WEED_MASTER_VOLUME_GROWTH_COPY_1: "1" # A bucket grows by 1 GB at a time, not by 7.
+    ports: ["127.0.0.1:9000:9000"]
+    volumes: ["s3:/data"]
     healthcheck:
-      test: [CMD, mc, ready, local]
+      test: [CMD, curl, -fsS, "http://127.0.0.1:9000/healthz"]
       start_period: 1m
       start_interval: 2s
+
+  buckets:
+    <<: *ray-node
+    restart: on-failure:5
+    command:
+      - python
+      - -c
+      - |
+        import boto3
+        s3 = boto3.client("s3")
+        for name in {"footage", "lake"} - {bucket["Name"] for bucket in s3.list_buckets()["Buckets"]}:
+            s3.create_bucket(Bucket=name)
+    depends_on:
+      s3: {condition: service_healthy}
 
   mlflow:
     <<: *sizzle
@@ -67,7 +84,7 @@ services:
     volumes: ["dagster:/state", "cache:/cache", "./sizzle.toml:/etc/sizzle.toml:ro"]
     stop_grace_period: 90s
     depends_on:
-      minio: {condition: service_healthy}
+      buckets: {condition: service_completed_successfully}
       mlflow: {condition: service_healthy}
     healthcheck:
       test: [CMD, wget, -q, -O-, "http://127.0.0.1:3000/server_info"]
@@ -85,5 +102,5 @@ services:
 volumes:
   cache:
   dagster:
-  minio:
   mlflow:
+  s3:

@@ -48,7 +48,7 @@ def test_compose_publishes_ports_on_loopback_alone():
     assert {port.split(":")[0] for port in ports} == {"127.0.0.1"}
 
 
-@pytest.mark.parametrize("service", ["minio", "dagster", "ray-worker"])
+@pytest.mark.parametrize("service", ["s3", "dagster", "ray-worker"])
 def test_compose_has_no_password_of_its_own(service):
     secrets = [v for name, v in SERVICES[service]["environment"].items() if re.search("PASSWORD|SECRET|TOKEN", name)]
     assert secrets

@@ -4,7 +4,7 @@ kind: RayCronJob
 metadata:
   name: sizzle-nightly
 spec:
-  schedule: "0 2 * * *"
+  schedule: "0 2 * * *" # In the operator's time zone. From KubeRay 1.7, `timeZone` sets another.
   jobTemplate:
     entrypoint: sizzle run s3://footage --lake s3://lake --json
     shutdownAfterJobFinishes: true
@@ -67,3 +67,16 @@ spec:
                   securityContext: *security
                   resources:
                     limits: {cpu: "4", memory: 16Gi, nvidia.com/gpu: 1}
+    # It starts the run and follows its log. KubeRay's default pod is refused where the `restricted` standard holds.
+    submitterPodTemplate:
+      spec:
+        restartPolicy: Never
+        automountServiceAccountToken: false
+        securityContext: *pod-security
+        containers:
+          - name: submitter
+            image: sizzle:cpu
+            securityContext: *security
+            resources:
+              requests: {cpu: 500m, memory: 200Mi}
+              limits: {cpu: "1", memory: 1Gi}
