@@ -4,17 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import faiss
 import numpy as np
 from numpy.typing import NDArray
 
 from sizzle.errors import UsageError
 from sizzle.perceptual.features import FEATURE_NAMES, LOUDNESS, ROUGHNESS, TEAGER
 from sizzle.summary.examples import SaliencyExample
+from sizzle.summary.frame_index import FrameIndex
 from sizzle.summary.saliency import audible
 
 DIMENSIONS = 3 * len(FEATURE_NAMES)
-PADDING = -DIMENSIONS % 8  # Zeros after each vector: faiss compares half-precision values eight at a time.
 TEAGER_FLOOR = 1e-11  # Near the noise of 16-bit sound in one band.
 MOST_FRAMES = 1_000_000  # Over four hours. More are thinned evenly, which bounds a model's size and search time.
 PROBES = 8  # Cells searched for 64 neighbours.
@@ -38,7 +37,7 @@ def audio_features(perceptual: NDArray[np.float32], frames: NDArray[np.intp]) ->
 class AudioKnn:
     """Training frames in an inverted-file index. Silent frames are not stored, and have a confidence of 0."""
 
-    index: faiss.Index
+    index: FrameIndex
     salient: NDArray[np.bool_]
     example: NDArray[np.int32]  # The position of each frame's video among those it was fitted on.
 
@@ -55,14 +54,14 @@ class AudioKnn:
                 f"{len(salient):,} reviewed frames that have sound are labelled salient. Add labels of the kind "
                 "`audio` or `highlight` that cover parts of videos with sound."
             )
-        features = np.zeros((len(salient), DIMENSIONS + PADDING), np.float32)
+        features = np.zeros((len(salient), DIMENSIONS), np.float32)
         filled = 0
         for each, frames in zip(examples, chosen, strict=True):
             for part in _parts(frames):
-                features[filled : filled + len(part), :DIMENSIONS] = audio_features(each.perceptual, part)
+                features[filled : filled + len(part)] = audio_features(each.perceptual, part)
                 filled += len(part)
         example = np.repeat(np.arange(len(examples), dtype=np.int32), [len(frames) for frames in chosen])
-        return cls(_build_index(features), salient, example)
+        return cls(FrameIndex.of(features), salient, example)
 
     def confidences(
         self, perceptual: NDArray[np.float32], neighbours: Sequence[int], without: Sequence[int] = ()
@@ -75,41 +74,14 @@ class AudioKnn:
         available = len(self.salient) if allowed is None else int(allowed.sum())
         confidences = np.zeros((len(neighbours), len(perceptual)), np.float32)
         counts = np.minimum(neighbours, available)
+        most = int(counts.max())
+        probes = PROBES * math.ceil(math.sqrt(most / 64))
+        if without:
+            probes *= 2  # The nearest cells are full of the video that is left out.
         for part in _parts(np.flatnonzero(audible(perceptual))) if available else ():
-            votes = self.salient[self._nearest(audio_features(perceptual, part), int(counts.max()), allowed)]
+            votes = self.index.nearest_labels(audio_features(perceptual, part), self.salient, most, probes, allowed)
             confidences[:, part] = [votes[:, :count].mean(axis=1) for count in counts]
         return confidences
-
-    def _nearest(
-        self, queries: NDArray[np.float32], count: int, allowed: NDArray[np.bool_] | None
-    ) -> NDArray[np.int64]:
-        """(queries, count) training frames. A query whose cells hold too few is searched again in more of them."""
-        search = faiss.SearchParametersIVF()
-        search.nprobe = PROBES * math.ceil(math.sqrt(count / 64))
-        if allowed is not None:
-            bitmap = np.packbits(allowed, bitorder="little")
-            selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-            search.sel = selector
-            search.nprobe *= 2  # The nearest cells are full of the video that is left out.
-        queries = np.pad(queries, ((0, 0), (0, PADDING)))
-        nearest = np.empty((len(queries), count), np.int64)
-        short = np.arange(len(queries))
-        while len(short):
-            _, nearest[short] = self.index.search(queries[short], count, params=search)
-            short = short[nearest[short, -1] < 0]
-            search.nprobe *= 4
-        return nearest
-
-
-def _build_index(features: NDArray[np.float32]) -> faiss.Index:
-    cells = max(1, min(len(features) // 200, round(2 * math.sqrt(len(features)))))
-    width, half_precision = features.shape[1], faiss.ScalarQuantizer.QT_fp16
-    index = faiss.IndexIVFScalarQuantizer(faiss.IndexFlatL2(width), width, cells, half_precision, faiss.METRIC_L2)
-    index.by_residual = False
-    index.cp.niter, index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 8, 32, 1
-    index.train(features)
-    index.add(features)
-    return index
 
 
 def _parts(frames: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:

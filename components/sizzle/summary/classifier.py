@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-import faiss
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -13,14 +12,16 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from sizzle.errors import SizzleError
-from sizzle.summary.audio_knn import AudioKnn
+from sizzle.summary.audio_knn import DIMENSIONS, AudioKnn
 from sizzle.summary.examples import SaliencyExample
+from sizzle.summary.faiss_file import read_faiss_index
+from sizzle.summary.frame_index import FrameIndex
 from sizzle.summary.fusion import Confidences, Fusion
 from sizzle.summary.settings import SummarySettings
 from sizzle.summary.text_knn import TextKnn, labelled_words
 
-FORMAT = 1
-_CONFIG, _ARRAYS, _INDEX = "saliency.json", "saliency.safetensors", "audio.faiss"
+FORMAT = 2
+_CONFIG, _ARRAYS, _INDEX_OF_FORMAT_1 = "saliency.json", "saliency.safetensors", "audio.faiss"
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,12 @@ class SaliencyClassifier:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        faiss.write_index(self.audio.index, str(folder / _INDEX))
-        arrays = {"salient": self.audio.salient, "example": self.audio.example, **asdict(self.text)}
+        arrays = {
+            "salient": self.audio.salient,
+            "example": self.audio.example,
+            **vars(self.audio.index),
+            **vars(self.text),
+        }
         (folder / _ARRAYS).write_bytes(save(arrays))  # `save_file` would let only its owner read it.
         config = {"format": FORMAT, "neighbours": self.neighbours, "fusion": asdict(self.fusion)}
         (folder / _CONFIG).write_text(json.dumps(config, indent=2))
@@ -56,14 +61,18 @@ class SaliencyClassifier:
     def load(cls, folder: Path) -> "SaliencyClassifier":
         try:
             config = json.loads((folder / _CONFIG).read_text())
-            if config["format"] != FORMAT:
-                raise ValueError(f"it has format {config['format']}, and this version of Sizzle reads {FORMAT}")
+            if config["format"] not in (1, FORMAT):
+                raise ValueError(f"it has format {config['format']}, and this version of Sizzle reads up to {FORMAT}")
             arrays = load_file(folder / _ARRAYS)
-            audio = AudioKnn(faiss.read_index(str(folder / _INDEX)), arrays.pop("salient"), arrays.pop("example"))
-            if audio.index.ntotal != len(audio.salient):
+            if config["format"] == 1:
+                index = read_faiss_index(folder / _INDEX_OF_FORMAT_1, DIMENSIONS)
+            else:
+                index = FrameIndex(*(arrays.pop(each.name) for each in fields(FrameIndex)))
+            audio = AudioKnn(index, arrays.pop("salient"), arrays.pop("example"))
+            if len(index.frames) != len(audio.salient):
                 raise ValueError("its files are of different models")
             return cls(audio, TextKnn(**arrays), config["neighbours"], Fusion(**config["fusion"]))
-        except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+        except (OSError, ValueError, KeyError, SafetensorError) as error:
             raise SizzleError(
                 f"The saliency model in {folder} cannot be read: {error}. Train it again with "
                 "`sizzle train --task saliency`."

@@ -7,13 +7,13 @@ with how often it was said and how often it was salient, and k counts spoken wor
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import faiss
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from sizzle.stretches import Stretches, numbers
 from sizzle.summary.examples import SaliencyExample
+from sizzle.summary.frame_index import nearest_rows
 
 COLUMNS = ("pos_weight", "valence", "arousal", "dominance")
 
@@ -60,7 +60,7 @@ class TextKnn:
         shares = np.full((len(neighbours), len(words)), self.times_salient.sum() / self.times_said.sum(), np.float32)
         if rated.any():
             queries, distinct = np.unique(features[rated], axis=0, return_inverse=True)
-            _, nearest = faiss.knn(queries, self.features, min(max(neighbours), len(self.features)))
+            nearest = nearest_rows(queries, self.features, max(neighbours))
             said, salient = self.times_said[nearest].cumsum(axis=1), self.times_salient[nearest].cumsum(axis=1)
             for row, count in zip(shares, neighbours, strict=True):
                 # Every repetition of the kth word counts: they are all equally near.

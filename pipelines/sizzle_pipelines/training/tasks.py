@@ -14,7 +14,7 @@ from sizzle_pipelines.training.task import Task
 
 
 def task_of(lake: Lake, settings: Settings) -> Task:
-    """Only the chosen task's library, such as faiss, is imported."""
+    """Only the chosen task's libraries are imported."""
     if settings.target.task == "saliency":
         from sizzle_pipelines.training.saliency_task import SaliencyTask
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import ray
+from threadpoolctl import threadpool_limits
 
 from sizzle_pipelines.settings.training import SweepSettings
 from sizzle_pipelines.training.dataset import Splits
@@ -42,12 +43,10 @@ class SaliencyObjective:
         self._confidences: dict[int, list[Any]] = {}
 
     def __call__(self, values: Values) -> Iterator[tuple[float, Metrics]]:
-        import faiss
-
         from sizzle.summary.classifier import SaliencyClassifier
         from sizzle.summary.evaluation import evaluate
 
-        faiss.omp_set_num_threads(self._threads)
+        threadpool_limits(self._threads, "blas")
         self._classifier = self._classifier or SaliencyClassifier.fit(self._train, self._summaries)
         summaries = changed(self._summaries, values)
         if (k := summaries.saliency_neighbours) not in self._confidences:

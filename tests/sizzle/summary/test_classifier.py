@@ -130,7 +130,7 @@ def test_a_saved_classifier_gives_the_same_confidences(examples, tmp_path, with_
     assert (loaded.neighbours, loaded.fusion.text_weight) == (16, 0.3)
 
 
-@pytest.mark.parametrize("name", ["saliency.json", "saliency.safetensors", "audio.faiss"])
+@pytest.mark.parametrize("name", ["saliency.json", "saliency.safetensors"])
 def test_a_damaged_model_says_what_to_do(classifier, tmp_path, name):
     classifier.save(tmp_path)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:40])
