@@ -11,6 +11,7 @@ BENCHMARKS = {
     "whole_run": "An hour of talk with transcription, beside that loop and faster-whisper",
     "fidelity": "What each speed-up gives up against --exact",
     "commands": "The time of every command, on a small input and a large one",
+    "gpu": "A GPU's encoders, decoders and training against the CPU, and their speed",
     "rendering": "The time of previews and reels, beside the release's",
     "scale": "A three-hour video, a lake of 100,000 videos, and a report on 10,000",
     "highlights": "The recipes and the paper's ablations on YouTube Highlights",

@@ -12,6 +12,7 @@ from sizzle.encoders.encoder import Columns, Encoder, Network, Prepared
 from sizzle.encoders.runtime import Runtime
 
 Kind = TypeVar("Kind", bound=str)
+GPU_WINDOWS = 32  # How many are best given to a GPU at once.
 BATCHES_IN_FLIGHT = 3  # While a GPU computes one, the next ones are gathered and uploaded.
 MAX_RELATIVE_ERROR = 0.2  # Of a GPU's output against the CPU's: a cosine of 0.98.
 

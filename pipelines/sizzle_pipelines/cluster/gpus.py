@@ -14,6 +14,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from sizzle.gpu import Gpu, NoGpuError, working_gpu
+from sizzle.media.hardware.spans import MOST_DECODERS
 from sizzle.text.on_gpu import load_cublas
 from sizzle_pipelines.cluster.resources import gpu_count
 from sizzle_pipelines.cluster.session import ray_log_folder
@@ -21,7 +22,6 @@ from sizzle_pipelines.cluster.session import ray_log_folder
 log = logging.getLogger(__name__)
 QUIET_WAIT_S, WAIT_S = 3.0, 60.0  # For a GPU that another job holds: before that is said, and in all.
 TRIAL_S = 180.0  # Importing torch from a cold network disk can take a minute.
-MOST_SEATS = 7  # No card has more video engines.
 ENCODER_BYTES, SEAT_BYTES = 4 * 10**9, 3 * 10**9  # Estimates of what each takes of a GPU's memory.
 
 
@@ -90,7 +90,7 @@ def _try_card() -> Card:
 
 def seats_beside(cards: Sequence[Card], workers: int) -> list[Card]:
     """One entry for each seat. Such a worker still needs about half a core, for the sound and the shots."""
-    most = min(MOST_SEATS, math.ceil(workers / 2 / len(cards)))
+    most = min(MOST_DECODERS, math.ceil(workers / 2 / len(cards)))
     return [card for card in cards for _ in range(min(most, (card.gpu.free_bytes - ENCODER_BYTES) // SEAT_BYTES))]
 
 

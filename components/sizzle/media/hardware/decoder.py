@@ -12,12 +12,13 @@ import av
 import numpy as np
 from av.video.stream import VideoStream
 
+from sizzle.media.correction import Correction
 from sizzle.media.picture import Viewer, colorspace_of
 
 COMPARE_EVERY_S = 10.0  # A keyframe is decoded in software too, at most this often.
 MAX_BACKLOG = 48  # Packets without their frame. Reordering and the driver's own delay come to about half of this.
 TILES = 4  # Along each side of a picture.
-MAX_DIFFERENCE = 4.0  # Of 255, as the mean over a tile.
+MAX_DIFFERENCE = 5.0  # Of 255, as the mean over a tile. Scalers that average stay under it, and those that skip do not.
 
 
 class HandBack(Exception):
@@ -53,7 +54,7 @@ class HardwareDecoder:
     def __init__(self, stream: VideoStream, open_codec: OpenCodec, shrink: int) -> None:
         self._stream, self._viewer, self._stream_size = stream, Viewer(stream), (stream.width, stream.height)
         self._size = stream.width // shrink, stream.height // shrink
-        self._codec = open_codec(stream, *self._size)
+        self._codec, self._correction = open_codec(stream, *self._size), Correction(stream)
         self._due: list[int] = []  # A heap of the timestamps of the frames that are still to come.
         self._keyframes: dict[int, av.VideoFrame] = {}  # Those to compare, as the software decoder gives them.
         self._first: av.VideoFrame | None = None  # The first of them. Every frame gets its colour tags.
@@ -98,14 +99,15 @@ class HardwareDecoder:
         software = self._stream.codec_context
         frames = [*software.decode(packet), *software.decode(None)] if packet.is_keyframe else []
         software.flush_buffers()
-        if len(frames) != 1 or (frame := frames[0]).is_corrupt:
+        if len(frames) != 1 or frames[0].is_corrupt:
             raise HandBack("decoding cannot start at a keyframe")
-        if frame.interlaced_frame or frame.side_data.get("DISPLAYMATRIX") is not None:
+        if frames[0].interlaced_frame or frames[0].side_data.get("DISPLAYMATRIX") is not None:
             raise HandBack("the picture is interlaced or rotated")
+        frame = self._correction(frames[0])
         # `Viewer` goes by the codec's pixel shape for frames that are not of the stream's size.
         same_shape = (software.sample_aspect_ratio or 1) == (self._stream.sample_aspect_ratio or 1)
         if (frame.width, frame.height) != self._stream_size or not same_shape:
-            raise HandBack("the picture's size or shape is not the one in the header")
+            raise HandBack("the picture is cropped, or its size or shape is not the one in the header")
         self._keyframes[pts], self._compared_pts = frame, pts
         return frame
 

@@ -15,6 +15,7 @@ from sizzle.media.windows import Span, Window
 log = logging.getLogger(__name__)
 FORMATS = ("mov", "matroska")  # In these a seek lands on a keyframe, and every packet has its presentation time.
 PIXEL_FORMATS = {"yuv420p": "yuv420p", "yuvj420p": "yuv420p", "yuv420p10le": "yuv420p10le"}  # And that of the check.
+MOST_DECODERS = 7  # Processes that use one card's. No card has more video engines.
 SHRINKS = (4, 2, 1)
 HEADROOM = 1.5  # Frames stay this much larger than the encoder's pictures, so that the last scaling decides their look.
 
