@@ -42,7 +42,7 @@ from sizzle_pipelines.registry.rollbacks import LABELS_TAG, labels_digest
 # Sizzle itself is left out: pip would take whatever has that name on its index.
 REQUIREMENTS = {
     "highlights": ("numpy", "safetensors", "scipy", "torch"),
-    "saliency": ("faiss-cpu", "numpy", "safetensors"),
+    "saliency": ("numpy", "safetensors"),
 }
 # A tensor cannot be optional, so what a correction can do without is given as parameters.
 _CURVES = ParamSchema([ParamSpec(name, "double", [], (-1,)) for name in ("prior", *CUES)])
