@@ -1,6 +1,7 @@
 """A GPU against the CPU on seeded weights, and its speed beside plain `transformers` and from file to features.
 
-It needs no Ray, no network and no installed Sizzle: only torch, transformers, av, pyarrow, pydantic, scipy and soxr.
+It needs no Ray, no network and no installed Sizzle. Beside torch, transformers and av, the product's code takes
+pillow, pyarrow, pydantic, scipy and soxr.
 
     PYTHONPATH=components python -m benchmarks gpu
 

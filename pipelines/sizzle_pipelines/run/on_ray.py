@@ -4,6 +4,7 @@ import math
 import queue
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 import ray
 
+from sizzle.encoders.batching import GPU_WINDOWS
 from sizzle.errors import SizzleError
 from sizzle.extraction import Decoded
 from sizzle.ingest.probing import Probed
@@ -27,7 +29,6 @@ from sizzle_pipelines.run.state import Cost, Event
 
 EXTRACTORS_PER_SCORER = 8
 MANY_SPANS_PER_ACTOR = 16
-GPU_BATCH_ROWS = 32
 POLL_S = 0.5
 _END = object()
 
@@ -114,9 +115,8 @@ class OnRay:
         options.max_errored_blocks, options.wait_for_min_actors_s = 0, -1
         gpus, workers = self._gpus, self.workers
         seats = seats_beside(gpus.cards, workers) if gpus and not self.stages.method.speed.exact else []
-        cpus_each = (
-            100 * workers // (workers + len(seats)) / 100
-        )  # Workers with a seat come on top of one for each CPU.
+        # Workers with a seat come on top of one for each CPU, so each asks for a little less than one.
+        cpus_each = 100 * workers // (workers + len(seats)) / 100
         actors = min(count_workers(self._most_cpus, cpus_each), len(spans))
         given = ([self._shared, ray.put(videos), seats],)
         # A span in waiting keeps an actor busy, but of a few spans, the first actor to start would take too many.
@@ -132,10 +132,11 @@ class OnRay:
             fn_constructor_args=given,
         )
         if gpus:
+            warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # Nothing else takes a placement.
             pool = ray.data.ActorPoolStrategy(size=min(len(gpus.cards), len(spans)))
             dataset = dataset.map_batches(
                 Encode,
-                batch_size=GPU_BATCH_ROWS,
+                batch_size=GPU_WINDOWS,
                 batch_format="pyarrow",
                 compute=pool,
                 num_cpus=0,

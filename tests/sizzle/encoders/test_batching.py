@@ -1,14 +1,16 @@
 """Which items share a call of the network, and that sharing one changes no feature."""
 
+import threading
 from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
+import torch
 
 from sizzle.encoders.batching import Encoders
 from sizzle.encoders.catalog import encoder_named
 from sizzle.encoders.runtime import Runtime
-from sizzle.encoders.torch_runtime import torch_network
+from sizzle.encoders.torch_runtime import copy_weights, torch_network
 from sizzle.media.sound import Sound
 from sizzle.media.windows import Pictures, Window
 
@@ -73,3 +75,31 @@ def test_whisper_hears_a_quiet_window_the_same_alone_and_beside_a_loud_one(windo
     [alone], [of_loud, together] = (encoder.encode(network, windows, 2) for windows in ([quiet], [loud, quiet]))
     np.testing.assert_allclose(together["embedding"], alone["embedding"], atol=1e-3)
     assert np.abs(of_loud["embedding"] - alone["embedding"]).max() > 0.1
+
+
+@pytest.mark.parametrize("factor", [0.7, np.nan])
+def test_a_gpu_that_gives_other_features_than_the_cpu_gives_none(factor):
+    class Wrong(Recording):
+        def load(self, *given):
+            return lambda batch: [factor * each for each in Recording().load(*given)(batch)]
+
+    with pytest.raises(ArithmeticError, match="resnet18 gives other features than on the CPU"):
+        encode("resnet18", Wrong("cuda"), [still_clips(100)])
+
+
+def test_the_next_batch_is_sent_while_a_gpu_is_busy_with_one():
+    both = threading.Barrier(2, timeout=60)
+
+    class Waiting(Recording):
+        def load(self, *given):
+            network = super().load(*given)
+            return lambda batch: (len(batch) > 2 and both.wait(), network(batch))[1]
+
+    assert encode("xclip", Waiting("cuda"), [still_clips(*range(100))]) == [list(range(100))]
+
+
+def test_a_gpus_node_gets_only_the_tensors_that_its_network_reads(tmp_path):
+    encoder = encoder_named("whisper")
+    copy_weights(encoder, whole := encoder.weights.pull(), tmp_path)
+    assert (tmp_path / "model.safetensors").stat().st_size < (whole / "model.safetensors").stat().st_size / 4
+    torch.testing.assert_close(encoder.load(tmp_path).state_dict(), encoder.load(whole).state_dict(), rtol=0, atol=0)
