@@ -6,6 +6,7 @@ from functools import cache
 
 import av
 import numpy as np
+from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ from sizzle.media.correction import UNSPECIFIED, Correction
 
 Pixels = NDArray[np.uint8]
 _PQ, _HLG = 16, 18  # Transfer characteristics, as ITU-T H.273 numbers them.
+_BT601_TAGS = (5, 6)  # And matrices. These two are the same.
+SD_LINES = 576
 _WHITE_NITS = 203  # Diffuse white in HDR (ITU-R BT.2408).
 _KNEE = 0.7
 _BT2020_TO_BT709 = np.array(
@@ -112,11 +115,11 @@ class Viewer:
         return pixels[top : top + size, left : left + size]
 
 
-def _assumed(frame: av.VideoFrame) -> Colorspace | None:
+def _assumed(frame: av.VideoFrame | VideoCodecContext) -> Colorspace | None:
     """Where a file does not say, players take HD for BT.709 and the rest for BT.601."""
     if frame.colorspace != UNSPECIFIED:
         return None
-    return Colorspace.ITU709 if min(frame.width, frame.height) > 576 else Colorspace.ITU601
+    return Colorspace.ITU709 if min(frame.width, frame.height) > SD_LINES else Colorspace.ITU601
 
 
 def colorspace_of(frame: av.VideoFrame) -> int:
@@ -124,16 +127,22 @@ def colorspace_of(frame: av.VideoFrame) -> int:
     return _assumed(frame) or frame.colorspace
 
 
-def in_bt709(reformatter: VideoReformatter, frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
+def is_bt601(picture: av.VideoFrame | VideoCodecContext) -> bool:
+    return (_assumed(picture) or picture.colorspace) in _BT601_TAGS
+
+
+def for_encoder(
+    reformatter: VideoReformatter, frame: av.VideoFrame, width: int, height: int, matrix: Colorspace
+) -> av.VideoFrame:
     """As H.264 encoders take it. It may be `frame` itself."""
     return reformatter.reformat(
         frame,
         width,
         height,
         "yuv420p",
-        _assumed(frame),
-        Colorspace.ITU709,
-        Interpolation.BICUBIC,
+        Colorspace.ITU601 if is_bt601(frame) else _assumed(frame),
+        matrix,
+        Interpolation.AREA if frame.width >= 2 * width else Interpolation.BICUBIC,  # As good there, and quicker.
         dst_color_range=ColorRange.MPEG,
         threads=1,
     )

@@ -8,14 +8,14 @@ from typing import BinaryIO
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
 from sizzle.media.container import open_container
 from sizzle.media.demux import Demuxer
 from sizzle.media.frames import FrameReader
-from sizzle.media.picture import Pixels, Viewer, in_bt709
+from sizzle.media.picture import Pixels, Viewer, for_encoder, is_bt601
 from sizzle.media.sizes import Size, Sizes
 from sizzle.media.track_choice import open_probed
 from sizzle.media.tracks import RUN_UP_S, SoundReader
@@ -40,13 +40,15 @@ class Footage:
     ) -> None:
         self._file, self._on_read, self._held = file, on_read, held.enter_context(ExitStack())
         with open_probed(file, audio_tracks, on_read) as (container, self.media):
-            stated = [each.guessed_rate for each in container.streams.video if each.index == self.media.video_stream]
+            shown = [each for each in container.streams.video if each.index == self.media.video_stream]
+            stated = [each.guessed_rate for each in shown]
+            self.is_bt601 = any(is_bt601(each.codec_context) for each in shown)
         # The rate of its quickest pictures, where the average of a variable rate would drop some.
         rates = [Fraction(rate).limit_denominator(1001) for rate in (*stated, self.media.frame_rate) if rate]
         self.frame_rate = next((rate for rate in rates if rate < MAX_RATE), rates[-1] if rates else UNKNOWN_RATE)
         self.sizes = Sizes(file, self.media, on_read, held.enter_context(ExitStack()))
         self._start_s, self._reached_s = 0.0, math.inf
-        self._shown: tuple[av.VideoFrame | None, Size, av.VideoFrame] | None = None
+        self._shown: tuple[av.VideoFrame | None, tuple[Size, Colorspace], av.VideoFrame] | None = None
         self._reformatter = VideoReformatter()
 
     def enter(self, start_s: float) -> None:
@@ -69,13 +71,13 @@ class Footage:
         frame = self._frame(time_s)
         return self._scaled(frame, box) if frame else None
 
-    def screen(self, time_s: float, size: Size) -> av.VideoFrame:
+    def screen(self, time_s: float, size: Size, matrix: Colorspace = Colorspace.ITU709) -> av.VideoFrame:
         """What is on screen, ready to encode: with black bars if it has another shape, and black if there is none."""
         frame = self._frame(time_s)
-        if not self._shown or self._shown[0] is not frame or self._shown[1] != size:
+        if not self._shown or self._shown[0] is not frame or self._shown[1] != (size, matrix):
             # Going by way of RGB takes longer than decoding and encoding together.
             whole = frame if frame and self._fills(frame, size) else self._with_bars(frame, size)
-            self._shown = frame, size, in_bt709(self._reformatter, whole, *size)
+            self._shown = frame, (size, matrix), for_encoder(self._reformatter, whole, *size, matrix)
         return self._shown[2]
 
     def _frame(self, time_s: float) -> av.VideoFrame | None:

@@ -32,7 +32,7 @@ class Level(NamedTuple):
 
 def levelled(sound: Stereo, bit_rate: int) -> Stereo:
     """One gain for the whole, and a limiter for its peaks. Each trial is encoded at `bit_rate` and measured."""
-    loudness_lufs, peaks = measure(sound).lufs, _true_peaks(sound)
+    loudness_lufs, peaks = _loudness_lufs(sound), _true_peaks(sound)
     is_silent = loudness_lufs < SILENT_LUFS
     gain_db, ceiling_db = 0.0 if is_silent else TARGET_LUFS - loudness_lufs, FIRST_CEILING_DB
     most_gain_db = gain_db + MOST_MAKE_UP_DB
@@ -49,6 +49,10 @@ def levelled(sound: Stereo, bit_rate: int) -> Stereo:
 
 
 def measure(sound: Stereo) -> Level:
+    return Level(_loudness_lufs(sound), float(20 * np.log10(_true_peaks(sound).max())))
+
+
+def _loudness_lufs(sound: Stereo) -> float:
     sound = np.tile(sound, -(-SAMPLE_RATE_HZ // 2 // sound.shape[1]))  # The meter needs 0.4 s.
     graph = av.filter.Graph()
     source = graph.add_abuffer(sample_rate=SAMPLE_RATE_HZ, format="fltp", layout="stereo")
@@ -59,7 +63,7 @@ def measure(sound: Stereo) -> Level:
     with suppress(EOFError):
         while True:
             readings |= graph.pull().metadata
-    return Level(float(readings["lavfi.r128.I"]), float(20 * np.log10(_true_peaks(sound).max())))
+    return float(readings["lavfi.r128.I"])
 
 
 def add_aac_stream(container: OutputContainer, bit_rate: int) -> AudioStream:

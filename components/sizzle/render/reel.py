@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,9 +13,10 @@ import av
 import numpy as np
 from av.container import OutputContainer
 from av.video.frame import PictureType
-from av.video.reformatter import ColorRange
+from av.video.reformatter import ColorRange, Colorspace
 
 from sizzle.errors import StorageError
+from sizzle.media.picture import SD_LINES
 from sizzle.render.footage import Footage, Size, fitted, open_footage
 from sizzle.render.levels import Stereo, add_aac_stream, audio_frame, levelled
 from sizzle.render.mark import mark_as_export
@@ -26,7 +28,7 @@ FADE_S = 0.02  # At each cut, against clicks.
 # How far into its time on screen a frame is looked up. At one half, a cut made in hundredths of a second can fall on
 # the very edges of the source's frames, where rounded timestamps would drop some and repeat others.
 _PHASE = 0.45
-_BT709 = 1  # As ITU-T H.273 numbers primaries, transfer and matrix.
+_BT709, _SMPTE_170M = 1, 6  # As ITU-T H.273 numbers primaries, transfer and matrix.
 # The quickest preset, with the tools that cost little. At the same PSNR it takes 0.4 of the time of `veryfast`.
 _QUICK_X264 = {"preset": "ultrafast", "x264-params": "cabac=1:deblock=0,0:8x8dct=1:subme=1:bframes=2"}
 Screen = Callable[[float, Size], av.VideoFrame]  # What to show for a time in the source, at a size.
@@ -50,6 +52,7 @@ class Shape:
     size: Size | None  # None for sound alone.
     frame_rate: Fraction
     has_sound: bool
+    matrix: Colorspace
 
     @classmethod
     def of(cls, footage: Footage, cuts_s: Iterable[tuple[float, float]], quality: Quality) -> "Shape":
@@ -59,7 +62,9 @@ class Shape:
             width, height = quality.largest[:: 1 if own[0] >= own[1] else -1]
             size = fitted(own[0] / own[1], (min(width, own[0]), min(height, own[1])))
         rate = footage.frame_rate * math.ceil(MIN_RATE / footage.frame_rate)
-        return cls(size, rate / math.ceil(rate / quality.most_frames_per_s - 0.02), media.has_audio)
+        # Small pictures keep BT.601, which players expect there. Converting them takes as long as decoding them.
+        matrix = Colorspace.ITU601 if footage.is_bt601 and size and min(size) <= SD_LINES else Colorspace.ITU709
+        return cls(size, rate / math.ceil(rate / quality.most_frames_per_s - 0.02), media.has_audio, matrix)
 
 
 class Reel:
@@ -73,7 +78,8 @@ class Reel:
             self._video = container.add_stream("libx264", shape.frame_rate, options)
             (self._video.width, self._video.height), self._video.pix_fmt = shape.size, "yuv420p"
             encoder = self._video.codec_context
-            encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
+            encoder.color_primaries = encoder.color_trc = _BT709
+            encoder.colorspace = _BT709 if shape.matrix == Colorspace.ITU709 else _SMPTE_170M
             encoder.color_range, encoder.thread_type = ColorRange.MPEG, "FRAME"
         if shape.has_sound:
             self._audio = add_aac_stream(container, quality.audio_bit_rate)
@@ -85,7 +91,8 @@ class Reel:
 
     def add(self, footage: Footage, start_s: float, end_s: float, screen: Screen | None = None) -> None:
         """Each cut ends on the frame nearest to the sum of the lengths so far, and its sound ends with that frame."""
-        size, rate, screen = self._shape.size, self._shape.frame_rate, screen or footage.screen
+        size, rate = self._shape.size, self._shape.frame_rate
+        screen = screen or partial(footage.screen, matrix=self._shape.matrix)
         self._length_s += end_s - start_s
         first, stop = self._frames, max(round(self._length_s * rate), self._frames + 1)
         source_sample, sounds = round(start_s * SAMPLE_RATE_HZ) - self._samples, []

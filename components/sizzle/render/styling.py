@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import av
+from av.video.reformatter import Colorspace
 
 from sizzle.errors import UsageError
 from sizzle.render.audiogram import Audiogram
@@ -33,19 +34,23 @@ class Style:
         """It always has a picture, since no platform takes sound alone."""
         own = Shape.of(footage, cuts_s, FULL)
         if own.size and not self.aspect:
-            return own
+            return replace(own, matrix=Colorspace.ITU709) if self.captions else own
         aspect = ASPECTS[self.aspect] if self.aspect else AUDIOGRAM_ASPECT
         short = SHORT_SIDES[min(own.size or [0]) > SHORT_SIDES[0]]
-        return replace(own, size=(round(short * max(aspect, 1)), round(short / min(aspect, 1))))
+        size = round(short * max(aspect, 1)), round(short / min(aspect, 1))
+        return replace(own, size=size, matrix=Colorspace.ITU709)
 
 
 def styled_screen(
     footage: Footage, edges_s: Sequence[float], size: Size, captions: Sequence[Caption], *, reframes: bool
-) -> Screen:
-    """For the moment whose start, cuts and end are `edges_s`. What it needs to know of the footage is read now."""
+) -> Screen | None:
+    """For the moment whose start, cuts and end are `edges_s`, in BT.709. None if it needs nothing done to it.
+
+    What it needs to know of the footage is read now.
+    """
     lettering, media = Lettering(captions, size), footage.media
     if not (captions or reframes) and media.has_video:
-        return footage.screen
+        return None
     audiogram = None if media.has_video else Audiogram(footage, edges_s[0], edges_s[-1])
     crops = find_crops(footage, edges_s, size[0] / size[1]) if reframes and media.has_video else None
     own = footage.sizes.largest([(edges_s[0], edges_s[-1])]) if crops else None

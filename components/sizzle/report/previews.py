@@ -145,15 +145,16 @@ def write_preview(
 
     Returns the largest JPEG at those shares of its length, since a fade, blur or blank frame packs small.
     """
+    shape = Shape.of(footage, [(start_s, end_s)], PREVIEW)
     due_s, stills = [start_s + share * (end_s - start_s) for share in thumbnail_shares], []
 
     def screen(time_s: float, size: Size) -> av.VideoFrame:
         if due_s and (time_s >= due_s[0] or time_s + 1 / MIN_RATE >= end_s):
             stills.append(_jpeg(footage, time_s))
             del due_s[0]
-        return footage.screen(time_s, size)
+        return footage.screen(time_s, size, shape.matrix)
 
-    with open_reel(path, Shape.of(footage, [(start_s, end_s)], PREVIEW), PREVIEW) as reel:
+    with open_reel(path, shape, PREVIEW) as reel:
         reel.add(footage, start_s, end_s, screen)
     return max(filter(None, stills), key=len, default=None)
 

@@ -1,4 +1,5 @@
 import io
+from contextlib import ExitStack
 from fractions import Fraction
 
 import av
@@ -9,7 +10,8 @@ from tests.playback import play
 
 from sizzle.errors import MediaError, StorageError
 from sizzle.render import reel
-from sizzle.render.reel import write_video_reel
+from sizzle.render.footage import open_footage
+from sizzle.render.reel import FULL, Shape, open_reel, write_video_reel
 
 SIZE = (96, 54)
 EVENT_S = (6.0, 7.0)
@@ -55,10 +57,28 @@ def test_the_event_is_upright_at_its_time_with_its_sound(tmp_path, name, options
 
 
 @pytest.mark.parametrize("options", [{}, {"rotation": 180}, {"pixel_format": "yuvj420p"}], ids=str)
-def test_colours_survive_the_change_to_bt709(tmp_path, options):
+def test_colours_survive(tmp_path, options):
     green = (40, 200, 60)  # BT.601's green, taken for BT.709's, is 25 levels off.
     source = scene(tmp_path / "a.mp4", draw=lambda *_: np.full((*SIZE[::-1], 3), green, np.uint8), **options)
     assert cut(source, [(0, 1)]).pictures.mean(axis=(0, 1, 2)) == pytest.approx(green, abs=6)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_colours_survive_in_one_reel_of_a_small_and_a_large_source(tmp_path, order):
+    green, path = (40, 200, 60), tmp_path / "reel.mp4"
+    with ExitStack() as held:
+        footages = []
+        for size, matrix in [((96, 54), "ITU601"), ((1066, 600), "ITU709")][::order]:  # Neither says which it uses.
+            frame = av.VideoFrame.from_ndarray(np.full((54, 96, 3), green, np.uint8), "rgb24")
+            frame = frame.reformat(*size, "yuv420p", dst_colorspace=matrix, dst_color_range="MPEG")
+            with av.open(source := tmp_path / f"{matrix}.y4m", "w") as container:
+                stream = container.add_stream("rawvideo", 10, width=frame.width, height=frame.height)
+                container.mux(stream.encode(frame))
+            footages.append(held.enter_context(open_footage(held.enter_context(source.open("rb")))))
+        with open_reel(path, Shape.of(footages[0], [(0, 0.1)], FULL), FULL) as reel:
+            for footage in footages:
+                reel.add(footage, 0, 0.1)
+    assert np.abs(play(path).pictures[:, 10:-10, 10:-10].mean(axis=(1, 2)) - green).max() < 6
 
 
 def test_a_file_with_no_sound_or_no_picture_gives_a_reel_of_what_it_has(tmp_path):
