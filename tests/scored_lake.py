@@ -33,7 +33,7 @@ def video_row(path, **changes):
         with open_container(file) as (container, _):
             media = probe(container)
     row = {key: getattr(media, key) for key in ("has_video", "has_audio", "width", "height", "frame_rate")}
-    row |= {"start_timecode": media.start_timecode, "duration_s": media.claimed_s, "content_id": content_id}
+    row |= {"duration_s": media.claimed_s, "content_id": content_id}
     row |= {"size_bytes": entry.size_bytes, "source_version": entry.version, "source_modified_at": entry.modified_at}
     return unread_row(store.uri, name, model="test/1", **row) | changes
 

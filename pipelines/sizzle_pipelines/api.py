@@ -77,7 +77,7 @@ class Analysis:
         if Path(path).suffix.lower() != ".mp3" or os.path.realpath(path) == os.path.realpath(self.uri):
             raise UsageError(f"Give the summary a new name that ends in .mp3, not {path}.")
         self._file.require_unchanged()
-        with self._file.store.open(self._file.entry) as file, open_sound(file, self._audio_tracks) as sound:
+        with self._file.open() as file, open_sound(file, self._audio_tracks) as sound:
             write_mp3(Path(path), overlap_add(summary.segments, sound.read, SAMPLE_RATE_HZ))
         return Path(path)
 

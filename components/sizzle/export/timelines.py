@@ -57,8 +57,7 @@ def counting_of(video: Row) -> str:
 def edl_text(title: str, moments: Sequence[Moment]) -> str:
     """CMX 3600. The adapter writes neither sound channels nor the frame-count mode, so both are added to its text."""
     timecode = Timecode.of(moments[0].video)
-    # At 29.97 it always drops frames. Non-drop labels are those of the whole rate above.
-    rate = timecode.rate if timecode.drops_frames else round(timecode.rate)
+    rate = timecode.label_rate
     clips = [_clip(each, rate) for each in moments]
     for clip, (_, row) in zip(clips, moments, strict=True):
         comment = _one_line(f"HIGHLIGHT {row['rank']}, SCORE {row['score']:.2f}  {row['text']}").strip()

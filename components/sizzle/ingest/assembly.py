@@ -13,7 +13,7 @@ from sizzle.lake.schemas import Row
 from sizzle.makers import Method
 from sizzle.perceptual.features import LOUDNESS
 
-_MEDIA_COLUMNS = ("has_video", "has_audio", "width", "height", "frame_rate", "start_timecode")
+_MEDIA_COLUMNS = ("has_video", "has_audio", "width", "height", "frame_rate", "start_timecode", "timecode_rate")
 
 
 def assemble(

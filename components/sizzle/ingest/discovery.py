@@ -6,8 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 from sizzle.errors import StorageError, UnavailableError, UsageError
+from sizzle.ingest.streams import Streams
+from sizzle.lake.hls import open_entry, playlist_version
 from sizzle.lake.ids import video_id_of
 from sizzle.lake.location import canonical_uri, open_store
 from sizzle.lake.schemas import Row
@@ -22,10 +25,12 @@ _VIDEO_SUFFIXES = """3g2 3gp asf avi divx dv f4v flv h264 h265 hevc ivf m2t m2ts
     mts mxf nut ogm ogv qt rm rmvb tod ts vob webm wmv wtv y4m"""
 _AUDIO_SUFFIXES = "aac ac3 aif aifc aiff amr caf eac3 flac m4a m4b mka mp2 mp3 oga ogg opus w64 wav weba wma"
 MEDIA_SUFFIXES = frozenset(f"{_VIDEO_SUFFIXES} {_AUDIO_SUFFIXES}".split())
+_SEGMENTS = "segments of streams"
 _OTHER_KINDS = {
     **dict.fromkeys(("lrv", "lrf", "thm"), "camera proxies"),
     **dict.fromkeys(("jpg", "jpeg", "png", "gif", "heic", "webp", "tif", "tiff", "dng", "bmp"), "photos"),
     **dict.fromkeys(("m3u", "m3u8", "mpd", "ffconcat", "pls"), "playlists"),
+    **dict.fromkeys(("m4s", "cmfv", "cmfa"), _SEGMENTS),
 }
 _SYSTEM_FOLDERS = ("/.", "/__MACOSX/", "/@eaDir/", "/$RECYCLE.BIN/", "/#recycle/", "/lost+found/")
 _LAKE_MARK = "summary_segments/empty.parquet"  # Not `lake.json`, which may well describe a `lake.mp4`.
@@ -50,8 +55,13 @@ class SourceFile:
         """Whether it is the version of the file that a row of `videos` was made from."""
         return (video["source_version"], video["size_bytes"]) == (self.entry.version, self.entry.size_bytes)
 
+    def open(self) -> BinaryIO:
+        return open_entry(self.store, self.entry)
+
     def require_unchanged(self) -> None:
         now = self.store.stat(self.entry.path)
+        if now and now.version == playlist_version(self.entry):  # A stream's segments are checked when it is opened.
+            return
         if not now or (now.version, now.size_bytes) != (self.entry.version, self.entry.size_bytes):
             raise UnavailableError("The file changed while it was read.")
 
@@ -121,8 +131,8 @@ def list_sources(
             raise StorageError(errors["."])
         for message in [message for path, message in errors.items() if not _is_hidden(path)][:10]:
             log.warning("%s Videos that were there keep their rows.", message)
-        found = list(_videos(store, entries, only, f"{lake_uri}/", listing.passed_over, speech))
         listing.uris.update(store.uri_of(entry.path) for entry in entries)
+        found = list(_videos(store, entries, only, f"{lake_uri}/", listing, speech))
         if lake_uri:  # Without a lake, one file is being analysed on request.
             found = [file for file in found if _is_footage(file, listing)]
         if not found:
@@ -151,15 +161,22 @@ def _open(uri: str, patience_s: float, errors: dict[str, str]) -> tuple[Store, l
 
 
 def _videos(
-    store: Store, entries: list[Entry], only: str | None, lake: str, passed_over: Counter[str], speech: SpeechSettings
+    store: Store, entries: list[Entry], only: str | None, lake: str, listing: Listing, speech: SpeechSettings
 ) -> Iterator[SourceFile]:
     marks = (entry.path for entry in entries if entry.path.endswith(f"/{_LAKE_MARK}"))
     lakes = (lake, *(store.uri_of(path.removesuffix(_LAKE_MARK)) for path in marks))
     subtitles: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
-    videos = []
+    entries = [entry for entry in entries if not store.uri_of(entry.path).startswith(lakes)]
+    seen = [each for each in entries if (each.path == only if only else not _is_hidden(each.path))]
+    streams, passed_over = Streams(store, seen, MEDIA_SUFFIXES), listing.passed_over
+    videos = [entry for entry in streams.videos if _is_utf8(entry.path)]
+    passed_over.update(streams.passed_over)
+    # A row that a segment has is from a run that took it for a video, and may be pruned.
+    segments = (streams.used | streams.unused).difference(entry.path for entry in videos)
+    listing.uris.difference_update(map(store.uri_of, segments))
     for entry in entries:
         suffix = entry.path.rpartition(".")[2].lower()
-        if store.uri_of(entry.path).startswith(lakes):
+        if entry.path in streams.used:
             continue
         if entry.path == only:  # A file that is named is tried, whatever it is called.
             videos.append(entry)
@@ -171,6 +188,8 @@ def _videos(
             continue
         elif _is_hidden(entry.path):
             passed_over["hidden files"] += 1
+        elif entry.path in streams.unused:
+            passed_over[_SEGMENTS] += 1
         elif suffix not in MEDIA_SUFFIXES:
             passed_over[_OTHER_KINDS.get(suffix, "other files")] += 1
         elif not _is_utf8(entry.path):
@@ -187,7 +206,7 @@ def _videos(
 def _is_footage(file: SourceFile, listing: Listing) -> bool:
     """False for Sizzle's own clips and reels. A row that such a file's name has is of a file that is gone."""
     try:
-        if file.entry.archived or not is_export(file.store, file.entry):
+        if file.entry.archived or playlist_version(file.entry) or not is_export(file.store, file.entry):
             return True
     except (StorageError, OSError) as error:
         log.warning("%s is passed over, since it may be an export and cannot be read: %s", file.uri, error)

@@ -10,7 +10,7 @@ READERS = 8
 def hash_of(file: SourceFile) -> str | None:
     """None if it cannot be read now. An outage is raised, since each further file would wait as long in vain."""
     try:
-        with file.store.open(file.entry) as stream:
+        with file.open() as stream:
             whole = content_id_of(stream)
         file.require_unchanged()
     except OutageError:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import BinaryIO
 
 from sizzle.cache import digest
 from sizzle.encoders.settings import FeatureSettings
@@ -10,11 +11,14 @@ from sizzle.errors import DamageError, MediaError, UsageError
 from sizzle.ingest.discovery import SourceFile, ToRead
 from sizzle.ingest.staging import NO_WINDOWS, DoneWindows, Staging
 from sizzle.lake.features import FeatureStore, Stamp
+from sizzle.lake.hls import Segments
 from sizzle.lake.ids import content_id_of, is_legacy_id
 from sizzle.lake.kinds import KINDS, Kind, kinds_of
 from sizzle.media.container import open_container
+from sizzle.media.joins.part import Part
 from sizzle.media.probe import Media, keyframe_times_s
 from sizzle.media.spans import entry_windows
+from sizzle.media.stated_timecode import stated_timecode
 from sizzle.media.track_choice import open_probed
 from sizzle.text.settings import SpeechSettings
 from sizzle.text.subtitles import Cue, check_size, embedded_cues, read_cues
@@ -60,14 +64,19 @@ class Probed:
 def open_file(task: ToRead, features: FeatureSettings, speech: SpeechSettings, on_read: Callable[[], object]) -> Probed:
     """Reads the source, and not the lake."""
     file, problem, cues = task.file, "", list[Cue]()
-    with file.store.open(file.entry) as stream:
+    with file.open() as stream:
         try:
             with open_probed(stream, features.audio_tracks, on_read) as (container, media):
                 keyframes_s = keyframe_times_s(container, media)
                 has_text = bool(container.streams.subtitles)
+                label, rate = stated_timecode(container, media, (part := Part(stream, on_read)).bytes_at)
+            part.check()
         except MediaError:
             file.require_unchanged()  # It may still be arriving.
             raise
+        media = replace(
+            media, start_timecode=label, timecode_rate=rate, damage=_missing_segments(stream) or media.damage
+        )
         content_id = task.content_id or content_id_of(stream, on_read)
         try:
             if file.sidecar:
@@ -85,6 +94,12 @@ def open_file(task: ToRead, features: FeatureSettings, speech: SpeechSettings, o
         file.require_unchanged()
     span_starts = entry_windows(keyframes_s, media.claimed_s, Grid(features.clip_s))
     return Probed(file, content_id, media, cues, problem, span_starts)
+
+
+def _missing_segments(stream: BinaryIO) -> str:
+    if not isinstance(stream, Segments) or not stream.missing:
+        return ""
+    return f"Of the segments that its playlist names, {len(stream.missing)} are not there, first {stream.missing[0]!r}."
 
 
 def compared_with_lake(features: FeatureStore, task: ToRead, video: Probed) -> Probed:

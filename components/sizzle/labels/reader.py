@@ -46,12 +46,13 @@ class Video:
     duration_s: float | None
     frame_rate: float | None
     start_timecode: str | None
+    timecode_rate: float | None
 
 
 class VideoIndex:
     """Finds a video by its `uri`, or by a `name` that only one video has."""
 
-    COLUMNS = ("content_id", "name", "uri", "status", "duration_s", "frame_rate", "start_timecode")
+    COLUMNS = ("content_id", "name", "uri", "status", "duration_s", "frame_rate", "start_timecode", "timecode_rate")
 
     def __init__(self, videos: pa.Table) -> None:
         self._named: defaultdict[str, list[Video]] = defaultdict(list)
@@ -197,7 +198,7 @@ class _RowReader:
         if name not in self._timelines:
             given, usual = self._given, filter(None, ["00:00:00:00", self._file.usual_start])
             starts = (None, [given.start_timecode]) if given.start_timecode else (video.start_timecode, list(usual))
-            rate = given.frame_rate or video.frame_rate
+            rate = given.frame_rate or video.timecode_rate or video.frame_rate
             try:
                 self._timelines[name] = Timeline.of(self._starts[name], video.duration_s or 0, rate, *starts)
             except ValueError as error:

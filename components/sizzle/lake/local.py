@@ -90,8 +90,11 @@ class LocalStore:
                         yield _entry(name if below == "." else f"{below}/{name}", stat)
 
     def starting_with(self, prefix: str) -> Iterator[Entry]:
-        with _naming_errors("list", self._root):
-            names = [path.name for path in self._root.iterdir() if path.name.startswith(prefix)]
+        folder, slash, start = prefix.rpartition("/")
+        if not os.path.isdir(place := self._root / folder):  # noqa: PTH112 (it also takes a name that is too long)
+            return iter(())
+        with _naming_errors("list", place):
+            names = [folder + slash + path.name for path in place.iterdir() if path.name.startswith(start)]
         return filter(None, map(self.stat, names))
 
     def folders(self, folder: str) -> Iterator[str]:

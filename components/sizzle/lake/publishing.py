@@ -20,7 +20,7 @@ from sizzle.lake.lock import LEASE_S, writer_lock
 from sizzle.lake.mending import mend_tables
 from sizzle.lake.parquet import ROW_GROUP_ROWS, in_schema, naming_damage, open_parquet, to_parquet
 from sizzle.lake.schemas import TABLES
-from sizzle.lake.upgrade import upgrade
+from sizzle.lake.upgrade import add_columns, upgrade
 
 log = logging.getLogger(__name__)
 Tables = Mapping[str, pa.Table]
@@ -55,6 +55,7 @@ class Publisher:
             if self._lake.record.format_version < FORMAT_VERSION:
                 upgrade(self._lake)
             self._check_tables()
+            add_columns(self._lake)
             self._held = stack.pop_all()
         return self
 

@@ -54,6 +54,7 @@ VIDEOS = _table(
     column("height", pa.int32(), "As displayed.", null=True, within=(1, None)),
     column("frame_rate", pa.float64(), "Frames per second; the average where it varies.", null=True, within=(0, None)),
     column("start_timecode", pa.string(), "The timecode of the first frame, where the file has one.", null=True),
+    column("timecode_rate", pa.float64(), "The nominal frame rate, by which timecode counts.", null=True),
     column("visual_encoder", pa.string(), "The encoder of its visual features.", null=True),
     column("audio_encoder", pa.string(), "The encoder of its audio features.", null=True),
     column("model", pa.string(), "What scored its clips; null until it is scored.", null=True),

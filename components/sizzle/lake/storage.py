@@ -37,7 +37,7 @@ class Store(Protocol):
         """Every file below `folder`. With `on_error`, a part that cannot be listed is reported to it and passed by."""
 
     def starting_with(self, prefix: str) -> Iterator[Entry]:
-        """The files directly in the root whose names start with `prefix`."""
+        """The files whose paths start with `prefix`, and have no further slash."""
 
     def folders(self, folder: str) -> Iterator[str]:
         """The names of the folders directly in `folder`."""

@@ -1,4 +1,4 @@
-"""Bringing a lake of format 1 to the present format. Each step can be repeated, so a kill midway does no harm."""
+"""Bringing an older lake to the present format. Each step can be repeated, so a kill midway does no harm."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from sizzle.lake.lake import FORMAT_VERSION, Lake
 from sizzle.lake.layout import RUNS
-from sizzle.lake.parquet import to_parquet
+from sizzle.lake.parquet import naming_damage, open_parquet, to_parquet
 from sizzle.lake.schemas import TABLES, USABLE_STATUSES, VIDEOS
 from sizzle.lake.storage import without_credentials
 
@@ -41,6 +41,17 @@ def upgrade(lake: Lake) -> None:
                 implied.add(new)
     lake.write_inventory({path for path in files | implied if not path.endswith("/empty.parquet")})
     lake.update_record(format_version=FORMAT_VERSION)
+
+
+def add_columns(lake: Lake) -> None:
+    """Give every file of `videos` the present columns, since a glob needs one schema. The caller holds the lake."""
+    empty = "videos/empty.parquet"  # It is written last, and so shows whether the others have been.
+    with naming_damage(lake.store.uri_of(empty)):
+        if set(VIDEOS.names) <= set(open_parquet(lake.store.read(empty)).schema_arrow.names):
+            return
+    for path in sorted({*lake.table_files("videos")} - {empty}):
+        lake.store.write(path, to_parquet(VIDEOS, [lake.read_file(path, VIDEOS)]))
+    lake.store.write(empty, to_parquet(VIDEOS, []))
 
 
 def _with_defects(videos: pa.Table) -> pa.Table:

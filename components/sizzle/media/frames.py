@@ -86,8 +86,11 @@ class FrameReader:
     def _use(self, stream: VideoStream) -> None:
         """Decode this stream from now on. A file that is joined from several has one after another."""
         self.stream, self._decoder, self._correction = stream, stream.codec_context, Correction(stream)
-        self._decoder.thread_count = self._threads
-        self._decoder.thread_type = "SLICE"  # With frame threads, a change of `skip_frame` would come late.
+        if self._decoder.is_open:  # The stream has come back, and its decoder was drained.
+            self._decoder.flush_buffers()
+        else:
+            self._decoder.thread_count = self._threads
+            self._decoder.thread_type = "SLICE"  # With frame threads, a change of `skip_frame` would come late.
         options = {"max_pixels": str(MAX_PIXELS)}
         if self._effort != "exact" and min(stream.width, stream.height) >= MIN_UNFILTERED_LINES:
             pixel_rate = stream.width * stream.height * (self._demuxer.media.frame_rate or 25)

@@ -28,6 +28,7 @@ class Losses:
         self.stated_end_s = start_s + claimed_s if is_stated else math.inf
         self._end_s = -math.inf  # Of all its streams, subtitles too.
         self._reached: dict[int, int] = {}  # The byte at which each stream's last packet ends.
+        self._silences: dict[int, int] = {}  # The most bytes that have passed with no packet of each.
         self._furthest = self._last_start = 0
 
     def see(self, packet: av.Packet, time_s: float, length_s: float) -> str:
@@ -39,7 +40,9 @@ class Losses:
                 skipped, gap_s = position - self._furthest, time_s - self._end_s
                 if skipped > MIN_HOLE_BYTES:
                     lost = f"nothing could be read from {skipped:,} bytes, which leaves a gap of {gap_s:.1f} s"
-            self._reached[packet.stream_index] = end = position + packet.size * 9 // 8  # With the container's share.
+            index = packet.stream_index
+            self._silences[index] = max(self._silences.get(index, 0), position - self._reached.get(index, 0))
+            self._reached[index] = end = position + packet.size * 9 // 8  # With the container's share.
             self._furthest, self._last_start = max(self._furthest, end), position
         self._end_s = max(self._end_s, time_s + length_s)
         return lost
@@ -57,8 +60,9 @@ class Losses:
         if part.kind in ("riff", "aiff", "mp3") and (part.stated_length or 0) * (1 - SHORTFALL_SHARE) > part.length:
             yield f"The file is cut short at {end_s:.1f} s, after {part.length:,} of {part.stated_length:,} bytes."
         for kind in self._gained():
-            reached = max((self._reached.get(index, 0) for index, its in played.items() if its == kind), default=0)
-            if part.length - reached > max(MIN_UNREAD_BYTES, SHORTFALL_SHARE * part.length):
+            alike = (index for index, its in played.items() if its == kind)
+            silences = (max(self._silences.get(each, 0), part.length - self._reached.get(each, 0)) for each in alike)
+            if min(silences, default=part.length) > max(MIN_UNREAD_BYTES, SHORTFALL_SHARE * part.length):
                 yield f"A further {kind} stream starts midway with no header or table to announce it, and was not read."
         if unread > max(MIN_UNREAD_BYTES, MIN_UNREAD_SHARE * part.length):
             yield f"Nothing could be read from the {unread:,} bytes that follow {end_s:.1f} s."

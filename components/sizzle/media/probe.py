@@ -32,9 +32,10 @@ class Media:
     width: int | None = None
     height: int | None = None
     frame_rate: float | None = None
-    start_timecode: str | None = None
     damage: str = ""
     audio_tracks: tuple[int, ...] = ()  # `audio_streams` as users count them: among the audio tracks, from 1.
+    start_timecode: str | None = None  # These two are for `stated_timecode` to give.
+    timecode_rate: float | None = None
 
     @property
     def has_video(self) -> bool:
@@ -76,8 +77,8 @@ def probe(container: InputContainer, audio_tracks: Sequence[int] = ()) -> Media:
         video = None
     elif video:
         width, height = displayed_size(video, frames.get(video.index))
-        frame_rate = float(video.average_rate or video.guessed_rate or 0) or None
-    timecodes = (each.metadata.get("timecode") for each in (container, *container.streams))
+        average = None if name in ("h264", "hevc") else video.average_rate  # A bare stream's is always 25.
+        frame_rate = float(average or video.guessed_rate or 0) or None
     return Media(
         name,
         video.index if video else None,
@@ -87,7 +88,6 @@ def probe(container: InputContainer, audio_tracks: Sequence[int] = ()) -> Media:
         width,
         height,
         frame_rate,
-        next(filter(None, timecodes), None),
         " ".join(failures.values()),
         tuple(n for n, each in enumerate(container.streams.audio, 1) if each in sounds and each.index not in failures),
     )
@@ -110,7 +110,10 @@ def stated_times_s(container: InputContainer) -> tuple[float, float | None]:
         if stream.start_time is not None and stream.time_base
     ]
     origin_s = min(starts_s, default=0.0)
-    if claimed_s and format_of(container) == "matroska" and claimed_s > origin_s > 0:  # It is really the end time.
+    name = format_of(container)
+    # The duration of Matroska, and of an MP4 in fragments, is really its end time.
+    is_end_time = name == "matroska" or (name == "mov" and not any(each.frames for each in container.streams))
+    if claimed_s and is_end_time and claimed_s > origin_s > 0:
         claimed_s -= origin_s
     return origin_s, claimed_s
 

@@ -11,6 +11,7 @@ from sizzle.media.probe import moving_pictures, preference
 LATE_S = 2.0  # A stream that starts after this long may be there to replace another.
 TAKEOVER_S = 2.0  # It does, once it has run alone for this long.
 OVERLAP_S = 1.0
+FEWEST_PACKETS = 3  # A broadcast gives the last frames of a stream that has ended only at its own end.
 
 
 def counterparts(earlier: Sequence[Stream], container: InputContainer) -> dict[int, Stream]:
@@ -50,5 +51,7 @@ class Newcomers:
     def judge(self, index: int, ends_s: Mapping[int, float]) -> tuple[int | None, list[av.Packet]]:
         """Which of the tracks that have come as far as `ends_s` the stream replaces, if any, and its packets so far."""
         held = self.held.pop(index)
-        ended = (track for track, end_s in ends_s.items() if held and end_s < self._firsts_s[index][1] + OVERLAP_S)
+        if len(held) < FEWEST_PACKETS:
+            return None, []
+        ended = (track for track, end_s in ends_s.items() if end_s < self._firsts_s[index][1] + OVERLAP_S)
         return next(ended, None), held

@@ -189,7 +189,7 @@ class Stages:
         file, decoder = video.file, self._decoder
         with _reading_the_source():
             try:
-                with file.store.open(file.entry) as stream:
+                with file.open() as stream:
                     for each in decoder.windows(
                         stream, video.media, span, kinds, video.cues, on_progress, self.hardware
                     ):

@@ -10,9 +10,10 @@ from sizzle.labels.reader import Given, VideoIndex, read_labels
 NTSC = 30000 / 1001
 VIDEOS = pa.Table.from_pylist(
     [
-        dict(zip(VideoIndex.COLUMNS, (name, name, f"/v/{name}", "ok", *rest), strict=True))
+        dict(zip(VideoIndex.COLUMNS, (name, name, f"/v/{name}", "ok", *rest), strict=False))
         for name, *rest in [
-            ("pal.mp4", 900.0, 25.0, None),
+            ("pal.mp4", 900.0, 25.0, None, 25.0),
+            ("phone.mov", 900.0, 29.2, "16:37:10;04", 30.0),
             ("ntsc.mp4", 900.0, NTSC, None),
             ("camera.mov", 900.0, 25.0, "10:20:00:00"),
             ("long.mp4", 7200.0, 25.0, None),
@@ -70,6 +71,9 @@ def test_markers_are_read_and_a_point_stands_for_the_seconds_around_it(read, con
         ("ntsc.mp4,01:10:00;00,01:11:00;02", {"start_timecode": "01:00:00:00"}, 17_982 / NTSC),
         ("camera.mov,10:20:03:00,10:20:09:00", {}, 3),
         ("camera.mov,00:00:03:00,00:00:09:00", {}, 3),
+        ("phone.mov,16:47:10;04,16:47:20;00", {}, 17_982 / 30),
+        ("phone.mov,16:47:10:04,16:47:20:00", {}, 17_982 / 30),
+        ("phone.mov,00:10:00:00,00:11:00:00", {}, 600),
         ("long.mp4,01:00:03:00,01:00:09:00", {}, 3603),
         ("talk.wav,00:00:03:45,00:00:09:00", {"frame_rate": 60}, 3.75),
     ],

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from sizzle.errors import LakeBusyError, UsageError
@@ -101,3 +102,11 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "lake.json").write_text('{"format_version": 99}')
     with pytest.raises(UsageError, match="newer Sizzle"):
         Lake(tmp_path)
+
+
+def test_a_new_column_reaches_every_file_of_an_older_lake(tmp_path):
+    publish(lake := Lake(tmp_path, create=True), a=1, b=1, c=1)
+    for path in (paths := list((tmp_path / "videos").iterdir())):
+        pq.write_table(pq.read_table(path).drop_columns("timecode_rate"), path)
+    publish(lake, a=2)
+    assert all(pq.read_schema(path).names == VIDEOS.names for path in paths) and len(lake.read("videos")) == 3

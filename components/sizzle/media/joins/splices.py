@@ -4,6 +4,7 @@ import math
 
 MAX_JUMP_S = {"mpegts": 10.0, "mpeg": 10.0, "flv": math.inf}  # By format: a longer jump ahead is a splice,
 MAX_STEP_BACK_S = 1.0  # and so is a longer one back.
+MAX_SKEW_S = 1.5
 
 
 class Splices:
@@ -14,7 +15,9 @@ class Splices:
         self, track: int, decoded_s: float, shown_s: float, length_s: float, latest_s: float, end_s: float
     ) -> float:
         """What to add to a packet's times. Past `latest_s` it has jumped, and goes at `end_s`, where the video ends."""
-        offset_s, due_s = self._tracks.get(track, (0.0, -math.inf))
+        # A track that comes after the first picture and sound is due about where they are.
+        dues_s = [due_s for _, due_s in self._tracks.values()]
+        offset_s, due_s = self._tracks.get(track, (0.0, min(dues_s) - MAX_SKEW_S if len(dues_s) > 1 else -math.inf))
         if self._tracks:
             # The other tracks meet the same splice a little later, and take the same offset to stay in step.
             known = [offset_s, *(other for other, _ in self._tracks.values())]
