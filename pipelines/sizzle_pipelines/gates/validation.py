@@ -20,6 +20,7 @@ from sizzle.lake.storage import Store
 
 Expectation = expectations.Expectation
 LARGEST = 1e15  # The bound of a column that has none, so that infinity fails.
+_PAGES = DefaultJinjaPageView()  # Each view compiles its templates anew, which takes longer than a page.
 # The stock page fetches its styles and a tracking image from other hosts.
 _OFFLINE = """<head><meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>body{font:15px system-ui;margin:2em}td,th{border-bottom:1px solid #ccc;padding:.3em .8em;text-align:left}
@@ -36,7 +37,7 @@ class Validation:
 
     def write_page(self, store: Store, folder: str) -> None:
         document = ValidationResultsPageRenderer().render(self.result)
-        page = DefaultJinjaPageView().render(document, show_how_to_buttons=False)
+        page = _PAGES.render(document, show_how_to_buttons=False)
         store.write(f"{DATA_DOCS}/{folder}/{self.name}.html", page.replace("<head>", _OFFLINE, 1).encode())
 
 
