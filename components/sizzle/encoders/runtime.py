@@ -17,7 +17,7 @@ from sizzle.temporary import temporary_folder
 
 log = logging.getLogger(__name__)
 GRAPH = "model.onnx"
-GRAPH_VERSION = 3  # Raise it when a network's code changes, so that cached graphs are made again.
+GRAPH_VERSION = 4  # Raise it when a network's code changes, so that cached graphs are made again.
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from av.stream import Stream
 
 from sizzle.media.demux import Timed
 from sizzle.media.h264 import Role, Roles
+from sizzle.media.sampling import MAX_GAP_S
 
-MAX_GAP_S = 0.17  # The furthest apart that the remaining frames may be: three B-frames at 24 frames a second.
 GROUPS_AHEAD = 4  # So many later groups are seen to refer to no B-frame, before one is left out.
 # Of the B-frames that thinning takes from view, a `wanted` one is still on screen at an exact time, a `helping` one is
 # decoded if others refer to it, and a `dropped` one never reaches the decoder.

@@ -16,10 +16,9 @@ from sizzle.media.demux import Demuxer
 from sizzle.media.frames import Effort, FrameReader, OpenHardware
 from sizzle.media.picture import Pixels, Viewer
 from sizzle.media.probe import Media
-from sizzle.media.sampling import Sampling
+from sizzle.media.sampling import SampleTimes, Sampling
 from sizzle.media.shots.watcher import Changes, Watcher
 from sizzle.media.sound import Sound
-from sizzle.media.thinning import MAX_GAP_S
 from sizzle.media.tracks import RUN_UP_S, SoundReader
 from sizzle.timeline import LEAD_S, SAMPLE_RATE_HZ, SLIVER_S, TAIL_S, Grid
 
@@ -110,8 +109,6 @@ def decode_windows(
 
 
 class _Sampler:
-    """Sample k of a video is taken at (k + 1/2) steps."""
-
     def __init__(
         self,
         demuxer: Demuxer,
@@ -122,24 +119,12 @@ class _Sampler:
         hardware: OpenHardware | None,
     ) -> None:
         self._sampling = sampling
-        self._step_s = grid.clip_s / sampling.frames_per_clip
+        self._times = times = SampleTimes(sampling, grid.clip_s, first_s)
         self._per_window = grid.clips_per_window * sampling.frames_per_clip
-        self._first_s = (max(round(first_s / self._step_s), 0) + 0.5) * self._step_s
-        self.frames = FrameReader(demuxer, self._next_wanted, effort, hardware=hardware)
+        self.frames = FrameReader(demuxer, times.next_wanted, effort, hardware=hardware)
         self._viewer = Viewer(self.frames.stream)
         if effort == "fast":
-            self.frames.thin_out(self._next_exact)
-
-    def _next_exact(self, time_s: float) -> float:
-        per_clip = self._sampling.frames_per_clip
-        every = per_clip if self._sampling.embeds_middle_only and self._step_s > 2 * MAX_GAP_S else 1
-        first = every // 2 + 0.5
-        return (math.ceil((time_s / self._step_s - first) / every) * every + first) * self._step_s
-
-    def _next_wanted(self, time_s: float) -> float:
-        return (
-            self._first_s if time_s <= self._first_s else (math.ceil(time_s / self._step_s - 0.5) + 0.5) * self._step_s
-        )
+            self.frames.thin_out(times.next_exact)
 
     def pictures(self, window: int) -> Pictures:
         per_clip, size = self._sampling.frames_per_clip, self._sampling.size
@@ -148,7 +133,7 @@ class _Sampler:
         count, previous = 0, None
         for first in range(0, self._per_window, per_clip):
             samples = range(first, first + per_clip)
-            frames = (self.frames.at((window * self._per_window + each + 0.5) * self._step_s) for each in samples)
+            frames = (self.frames.at(self._times.of(window * self._per_window + each)) for each in samples)
             for sample, (frame, bars) in zip(samples, self._with_bars(frames), strict=True):
                 if (frame, bars) != previous:
                     if frame:

@@ -1,5 +1,6 @@
 """Every form of one scene must decode to the same pictures and sound, at the same times."""
 
+import gc
 import io
 from fractions import Fraction
 
@@ -11,6 +12,7 @@ from tests.media import picture, sound, write_scene
 from sizzle.errors import MediaError, StorageError
 from sizzle.media import frames
 from sizzle.media.container import open_container
+from sizzle.media.frames import FrameReader
 from sizzle.media.picture import Viewer
 from sizzle.media.probe import keyframe_times_s, probe
 from sizzle.media.sampling import Sampling
@@ -164,6 +166,17 @@ def test_a_long_file_with_one_keyframe_decodes_each_frame_at_most_once(tmp_path,
     with path.open("rb") as file, open_container(file) as (container, _):
         assert entry_windows(keyframe_times_s(container, media), media.claimed_s, Grid(3)) == [0]
     assert len(windows) == 40 and 2400 <= len(decoded) <= 2402
+
+
+def test_a_finished_span_frees_its_decoder_at_once(tmp_path):
+    path = write_scene(tmp_path / "a.mp4", 2)
+    gc.collect()
+    gc.disable()  # A worker may go through many videos between two collections.
+    try:
+        decode(path, effort="fast")
+        assert not any(type(each) is FrameReader for each in gc.get_objects())
+    finally:
+        gc.enable()
 
 
 def test_a_file_that_is_cut_short_gives_what_it_has(tmp_path):

@@ -12,6 +12,8 @@ HEAD_WIDTH = 64
 
 
 class Transformer(nn.Module):
+    ATTENDS_HEAD_BY_HEAD = False  # For long sequences, where the scores of all heads would take much memory.
+
     def __init__(self, path: Path, *prefixes: str) -> None:
         """Holds the checkpoint's tensors whose names start with one of `prefixes`."""
         super().__init__()
@@ -49,11 +51,20 @@ class Transformer(nn.Module):
             parts = heads("q", rounded if queries is states else queries), heads("k", rounded), heads("v", rounded)
             mixed = functional.scaled_dot_product_attention(*parts, is_causal=causal)
         else:
-            scores = heads("q", queries) @ heads("k", states).transpose(2, 3) * HEAD_WIDTH**-0.5
-            if causal:
-                scores = scores + torch.full_like(scores, -torch.inf).triu(1)
-            mixed = scores.softmax(-1) @ heads("v", states)
+            parts = heads("q", queries), heads("k", states), heads("v", states)
+            if self.ATTENDS_HEAD_BY_HEAD:
+                each_head = ([part[:, head : head + 1] for part in parts] for head in range(width // HEAD_WIDTH))
+                mixed = torch.cat([_attended(*head, causal=causal) for head in each_head], 1)
+            else:
+                mixed = _attended(*parts, causal=causal)
         return self.linear(f"{name}.out_proj", mixed.transpose(1, 2).reshape(queries.shape[0], -1, width))
+
+
+def _attended(queries: Tensor, keys: Tensor, values: Tensor, *, causal: bool) -> Tensor:
+    scores = queries @ keys.transpose(2, 3) * HEAD_WIDTH**-0.5
+    if causal:
+        scores = scores + torch.full_like(scores, -torch.inf).triu(1)
+    return scores.softmax(-1) @ values
 
 
 def _is_mixed(states: Tensor) -> bool:

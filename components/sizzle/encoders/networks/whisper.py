@@ -17,6 +17,8 @@ LAYERS = 4
 
 
 class WhisperEncoder(Transformer):
+    ATTENDS_HEAD_BY_HEAD = True
+
     def __init__(self, path: Path) -> None:
         super().__init__(path, "model.encoder.")
         fourier = torch.fft.rfft(torch.diag(torch.hann_window(WINDOW, dtype=torch.float64)), dim=0)
