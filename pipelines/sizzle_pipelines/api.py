@@ -122,7 +122,7 @@ def analyse(video: Place, *, lake: Place | None = None, config: Place | None = N
         pa.table({"start_s": moments.edges_s[:-1], "end_s": moments.edges_s[1:], "score": moments.scores}),
         words,
         file,
-        chosen.features.audio_tracks,
+        outcome.row["audio_tracks"],
         {each.topic: each.highlights for each in outcome.topics},
     )
 

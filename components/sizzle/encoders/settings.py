@@ -25,7 +25,7 @@ class FeatureSettings(Options):
     )
     clip_s: float = Field(3.0, ge=1, le=30, description="The length of the clips that are scored.")
     audio_tracks: tuple[Annotated[int, Field(ge=1)], ...] = Field(
-        (), description="Audio tracks to mix, counted from 1. A file that has none of them uses its default track."
+        (), description="Audio tracks to mix, counted from 1. For a file that has none of them, Sizzle chooses."
     )
     shots: bool = Field(True, description="Find cuts, dissolves and fades. Off in a lake that was made before shots.")
 

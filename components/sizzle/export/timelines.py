@@ -29,22 +29,29 @@ def _clip(moment: Moment, rate: float) -> otio.schema.Clip:
 
 
 def _timeline(title: str, rate: float, tracks: Mapping[str, Sequence[otio.core.Item]]) -> otio.schema.Timeline:
-    held = [otio.schema.Track(f"{kind[0]}1", list(items), kind=kind) for kind, items in tracks.items()]
+    """`tracks` are named as V1, A1 and A2."""
+    kinds = {"V": "Video", "A": "Audio"}
+    held = [otio.schema.Track(name, list(items), kind=kinds[name[0]]) for name, items in tracks.items()]
     return otio.schema.Timeline(title, held, RationalTime(0, rate))
 
 
+def _layers(video: Row) -> dict[str, int | None]:
+    """The timeline's tracks that a video fills, each with the number of its own audio track where that is known."""
+    numbers = video["audio_tracks"] or [None] * video["has_audio"]
+    return dict.fromkeys(["V1"] * video["has_video"]) | {f"A{place}": n for place, n in enumerate(numbers, 1)}
+
+
 def otio_text(title: str, moments: Sequence[Moment]) -> str:
-    """A moment with no picture or no sound leaves a gap in that track."""
+    """With an audio track for each that is heard. A moment that has nothing for a track leaves a gap there."""
 
-    def item(moment: Moment, has: str) -> otio.core.Item:
-        clip = _clip(moment, Timecode.of(moment.video).rate)
-        return clip if moment.video[has] else otio.schema.Gap(duration=clip.duration())
+    def item(moment: Moment, name: str) -> otio.core.Item:
+        clip, layers = _clip(moment, Timecode.of(moment.video).rate), _layers(moment.video)
+        if number := layers.get(name):
+            clip.metadata["sizzle"]["audio_track"] = number
+        return clip if name in layers else otio.schema.Gap(duration=clip.duration())
 
-    tracks = {
-        kind: [item(each, has) for each in moments]
-        for kind, has in (("Video", "has_video"), ("Audio", "has_audio"))
-        if any(each.video[has] for each in moments)
-    }
+    names = sorted(dict.fromkeys(name for each in moments for name in _layers(each.video)), key=lambda n: n != "V1")
+    tracks = {name: [item(each, name) for each in moments] for name in names}
     return otio.adapters.write_to_string(_timeline(title, Timecode.of(moments[0].video).rate, tracks), "otio_json")
 
 
@@ -62,7 +69,7 @@ def edl_text(title: str, moments: Sequence[Moment]) -> str:
     for clip, (_, row) in zip(clips, moments, strict=True):
         comment = _one_line(f"HIGHLIGHT {row['rank']}, SCORE {row['score']:.2f}  {row['text']}").strip()
         clip.name, clip.metadata["cmx_3600"] = _one_line(clip.name), {"reel": "AX", "comments": [comment]}
-    timeline = _timeline(_one_line(title), rate, {"Video": clips})
+    timeline = _timeline(_one_line(title), rate, {"V1": clips})
     heading, _, events = otio.adapters.write_to_string(timeline, "cmx_3600", rate=rate).partition("\n")
     channels = ("/".join(["AA"] * video["has_audio"] + ["V"] * video["has_video"]) for video, _ in moments)
     events = re.sub(r"^(\d+ +AX +)V {4}", lambda event: f"{event[1]}{next(channels):5}", events, flags=re.MULTILINE)

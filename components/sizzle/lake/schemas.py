@@ -72,6 +72,7 @@ VIDEOS = _table(
     column("defect", pa.string(), "The part of `error` that is the file's own: damage, or bad subtitles.", null=True),
     column("footage_id", pa.string(), "The same for a video, its copies and its re-encodes.", null=True),
     column("fingerprint", pa.string(), "Internal: how re-encodes are found.", null=True),
+    column("audio_tracks", pa.list_(pa.int32()), "Those that are heard, counted from 1.", null=True),
 )
 CLIPS = _table(
     "clip",

@@ -223,6 +223,8 @@ class Demuxer:
             if time_s < self._keyframe_s - 2 * MAX_STEP_BACK_S:
                 self.report(self._keyframe_s, f"its clock goes back to {time_s:.1f} s, so two stretches overlap")
             self._keyframe_s = time_s
+        if time_s == self.clock_s and len(self._units_s) == 1 and not is_picture:
+            self.end_s += length_s  # Packets that share a stamp follow each other, and nothing else marks their end.
         self.clock_s = max(self.clock_s, time_s)
         if not packet.is_discard:
             self.end_s = max(self.end_s, time_s + length_s)

@@ -6,7 +6,9 @@ the whole. That start wobbles where stamps are uneven, and moves for good only a
 """
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ MAX_SLIP_S = 0.025  # Stamps that agree this well are even.
 MAX_LATE_S = 10.0  # Sound that has caught up with its stamps within this time was only held up.
 MIN_GAP_S = 0.005
 MAX_STRETCH = 0.1
+_EARLIEST = 0.01  # A quantile that passes over a few wild stamps.
 
 
 class Run(NamedTuple):
@@ -27,13 +30,19 @@ class Run(NamedTuple):
     stretch: float = 1.0  # Seconds of the clock for each second of sound, where a recorder's two clocks drift apart.
     jitter_s: float = 0.0  # How far its stamps typically lie from their places.
 
+    @property
+    def is_jittery(self) -> bool:
+        """By more than the rounding of stamps explains."""
+        return self.jitter_s > MIN_GAP_S / 2
+
 
 @dataclass(frozen=True)
 class Anchor:
     """What the start of a track tells of the rest. A player begins at the first stamp, not at the typical one."""
 
-    first_s: float
-    lateness_s: float  # Of the typical stamp.
+    first_s: float = 0.0
+    quantile: float = _EARLIEST  # Where the first stamp lies among the others. Sound is late more often than early.
+    lateness_s: float = 0.0  # Of the stamps at that quantile.
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class Stamps:
     times_s: NDArray[np.float64]  # Of each frame, as the file states them.
     lengths_s: NDArray[np.float64]  # As decoded.
 
-    @property
+    @cached_property
     def elapsed_s(self) -> NDArray[np.float64]:
         """The length of the frames before each."""
         return np.append(0, self.lengths_s.cumsum()[:-1])
@@ -63,11 +72,17 @@ class Stamps:
     def runs(self) -> list[Run]:
         return [self._fitted(first, stop) for first, stop in itertools.pairwise(self._breaks())]
 
-    def anchor(self) -> Anchor:
-        """For the stamps with which a track begins."""
-        run, first_s = self.runs()[0], float(self.times_s[0])
-        is_typical = abs(run.start_s - first_s) <= 4 * run.jitter_s
-        return Anchor(first_s, run.start_s - first_s) if is_typical else Anchor(run.start_s, 0.0)
+    def anchor(self, packets_s: Sequence[float]) -> Anchor:
+        """For the start of a track, whose first packets may be a lead-in that the decoder drops."""
+        run, dropped = self.runs()[0], sum(time_s < self.times_s[0] for time_s in packets_s)
+        first_s = float(min(self.times_s[0], packets_s[0] + dropped * np.median(self.lengths_s)))
+        if not run.is_jittery:
+            return Anchor(run.start_s)
+        if abs(run.start_s - first_s) > 4 * run.jitter_s:
+            first_s = run.start_s
+        starts_s = self._starts_of(run)
+        quantile = float(np.clip(np.mean(starts_s < first_s), _EARLIEST, 1 - _EARLIEST))
+        return Anchor(first_s, quantile, float(np.quantile(starts_s, quantile)) - first_s)
 
     def anchored(self, run: Run, anchor: Anchor) -> Run:
         """Moved, by no more than its stamps allow, to where counting frames from the track's start would put it.
@@ -75,10 +90,16 @@ class Stamps:
         So stretches that are read apart meet exactly.
         """
         allowed_s = 4 * run.jitter_s
-        start_s = run.start_s - float(np.clip(anchor.lateness_s, -allowed_s, allowed_s))
+        wanted_s = np.quantile(self._starts_of(run), anchor.quantile) - anchor.lateness_s
+        start_s = float(np.clip(wanted_s, run.start_s - allowed_s, run.start_s + allowed_s))
         frame_s = float(np.median(self.lengths_s[run.first : run.stop]))
         counted_s = anchor.first_s + round((start_s - anchor.first_s) / frame_s) * frame_s
         return run._replace(start_s=counted_s if run.stretch == 1 and abs(counted_s - start_s) < allowed_s else start_s)
+
+    def _starts_of(self, run: Run) -> NDArray[np.float64]:
+        """Where the run starts, by the stamp of each of its frames."""
+        elapsed_s = self.elapsed_s[run.first : run.stop]
+        return self.times_s[run.first : run.stop] - (elapsed_s - elapsed_s[0]) * run.stretch
 
     def _breaks(self) -> list[int]:
         """The first frame of each run, and the number of frames."""

@@ -13,8 +13,8 @@ MIN_PEAK = 12.0  # Standard deviations of the cross-correlation. Unrelated sound
 _FRAME = 512
 _BINS = slice(12, 236)  # About 200 to 3,700 Hz, which downmixes and codecs leave alone.
 _PATCH = 8  # Frames and bins: 0.26 s by 125 Hz.
-# The least gain at which a track counts as heard in another. Below it, sound has only leaked into a microphone.
-HEARD_GAIN, REPLACING_GAIN = 0.3, 0.45
+HEARD_GAIN = 0.3  # At a lower gain, one track's sound has only leaked into the other's microphone.
+LIKE_GAIN = 0.45  # Two versions of a programme hold what they share at about one level.
 Patches = NDArray[np.float64]  # (times, bands)
 
 
@@ -34,8 +34,9 @@ def relation(main: Samples, other: Samples) -> Relation:
     if aligned is not None:
         shared = _patches((ours * theirs.conj()).real)
         both = _is_audible(our_power) & _is_audible(their_power)
-        same = both & (shared > 0.9 * np.sqrt(our_power * their_power))
-        is_version = same.sum() > 0.1 * both.sum()
+        same, alike = (both & (shared > least * np.sqrt(our_power * their_power)) for least in (0.9, 0.7))
+        # Sound that came through a room is often alike, but seldom the same.
+        is_version = same.sum() > max(0.02 * both.sum(), 0.15 * alike.sum())
         # How loud `other` is in `main`.
         gain = np.median(shared[same] / their_power[same]) if is_version else shared.sum() / their_power.sum()
         their_power_there = gain**2 * their_power
@@ -43,8 +44,8 @@ def relation(main: Samples, other: Samples) -> Relation:
         if not adds and (gain >= HEARD_GAIN or (is_version and not lacks)):
             return Relation.REDUNDANT
         if is_version and not lacks:
-            return Relation.FULLER if gain <= 1 / REPLACING_GAIN else Relation.SEPARATE
-        if is_version and HEARD_GAIN <= gain <= 1 / HEARD_GAIN:  # The same music and effects, under other words.
+            return Relation.FULLER if gain <= 1 / LIKE_GAIN else Relation.SEPARATE
+        if is_version and LIKE_GAIN <= gain <= 1 / LIKE_GAIN:  # The same music and effects, under other words.
             return Relation.REDUNDANT
     return Relation.REDUNDANT if _pause_together(our_power, their_power) else Relation.SEPARATE
 

@@ -1,11 +1,11 @@
 """The sound of a stretch of a video: its audio tracks decoded, mixed and placed on the clock."""
 
+import functools
 import itertools
 import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import av
@@ -18,7 +18,7 @@ from sizzle.media.channels import Samples, downmixed
 from sizzle.media.container import open_part
 from sizzle.media.demux import Demuxer, Timed
 from sizzle.media.limiter import within_full_scale
-from sizzle.media.sound_clock import MAX_LATE_S, MAX_SLIP_S, MIN_GAP_S, Anchor, Run, Stamps
+from sizzle.media.sound_clock import MAX_LATE_S, MAX_SLIP_S, Anchor, Run, Stamps
 from sizzle.timeline import SAMPLE_RATE_HZ
 
 SETTLE_S = 0.5  # Decoded before a stretch and dropped, since a decoder's first samples are wrong.
@@ -47,11 +47,11 @@ class _Frames:
     def rate_hz(self) -> int:
         return self.shape[0]
 
-    @cached_property
+    @functools.cached_property
     def counts(self) -> NDArray[np.intp]:
         return np.array([part.shape[1] for part in self.parts])
 
-    @cached_property
+    @functools.cached_property
     def stamps(self) -> Stamps:
         return Stamps(np.array(self.times_s), self.counts / self.rate_hz)
 
@@ -61,15 +61,24 @@ class SoundReader:
 
     def __init__(self, demuxer: Demuxer) -> None:
         self.tracks = [Track(demuxer, index) for index in demuxer.media.audio_streams]
+        # MXF holds left and right as two mono tracks.
+        streams = [each for each in demuxer.container.streams.audio if each.index in demuxer.media.audio_streams]
+        self._is_pair = demuxer.media.format == "mxf" and [each.layout.nb_channels for each in streams] == [1, 1]
 
     def read(self, start_s: float, end_s: float, *, stereo: bool = False) -> Samples:
         """(samples,) or (samples, 2) at 44.1 kHz, silent where the file has no sound. `start_s` must not go back.
 
         Each stretch is decoded afresh, so its samples do not depend on what was read before.
         """
-        mixed = self.tracks[0].read(start_s, end_s, stereo=stereo) if self.tracks else _silence(start_s, end_s, stereo)
-        for track in self.tracks[1:]:
-            mixed += track.read(start_s, end_s, stereo=stereo)
+        sounds = (track.read(start_s, end_s, stereo=stereo) for track in self.tracks)
+        if self._is_pair:
+            left, right = channels = np.array([sound[:, 0] for sound in sounds])
+            # Two microphones, unlike the sides of one mix, are both heard in the middle.
+            is_wide = stereo and np.vdot(left, right) > 0.3 * np.linalg.norm(left) * np.linalg.norm(right)
+            mixed = downmixed(channels, ("FL", "FR"), SAMPLE_RATE_HZ, stereo=bool(is_wide))
+            mixed = mixed if is_wide else np.repeat(mixed, 1 + stereo, axis=1)
+        else:
+            mixed = functools.reduce(np.add, sounds) if self.tracks else _silence(start_s, end_s, stereo)
         mixed = within_full_scale(mixed, MAX_OVERSHOOT if len(self.tracks) == 1 else 1)
         return mixed if stereo else mixed[:, 0]
 
@@ -112,7 +121,7 @@ class Track:
         return [(frames, self._runs(frames.stamps, start_s, end_s)) for frames in self._decoded(around)]
 
     def _runs(self, stamps: Stamps, start_s: float, end_s: float) -> list[Run]:
-        runs = [stamps.anchored(run, self._anchor) if run.jitter_s > MIN_GAP_S / 2 else run for run in stamps.runs()]
+        runs = [stamps.anchored(run, self._anchor) if run.is_jittery else run for run in stamps.runs()]
         hidden_s = 0.0
         for run, following in itertools.pairwise(runs):
             if start_s <= following.start_s < end_s:
@@ -122,14 +131,15 @@ class Track:
                     self._demuxer.report(following.start_s, "some sound has the same timestamps as other sound")
         return runs
 
-    @cached_property
+    @functools.cached_property
     def _anchor(self) -> Anchor:
         part = self._demuxer.first_part.again()
         with open_part(part) as container:
             head = Track(Demuxer(container, part, self._demuxer.media, [self._index]), self._index)
-            frames = next(head._decoded(head._between(-math.inf, HEAD_S, 0, 0)), None)
+            packets = head._between(-math.inf, HEAD_S, 0, 0)
+            frames = next(head._decoded(packets), None)
         part.check()
-        return frames.stamps.anchor() if frames else Anchor(0.0, 0.0)
+        return frames.stamps.anchor([each.time_s for each in packets]) if frames else Anchor()
 
     def _between(self, start_s: float, end_s: float, before_s: float, after_s: float) -> list[Timed]:
         """The packets of a stretch and of some time around it, in the file's order."""

@@ -16,6 +16,7 @@ from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, Colorspace
 
 from sizzle.errors import StorageError
+from sizzle.media.limiter import within_full_scale
 from sizzle.media.picture import SD_LINES
 from sizzle.render.footage import Footage, Size, fitted, open_footage
 from sizzle.render.levels import Stereo, add_aac_stream, audio_frame, levelled
@@ -121,7 +122,8 @@ class Reel:
         fade = np.sin(np.linspace(0, np.pi / 2, count)) ** 2
         sound[:, :count] *= fade
         sound[:, -count:] *= fade[::-1]
-        sound = levelled(sound, self._quality.audio_bit_rate) if self._quality.levels_sound else sound.clip(-1, 1)
+        quality = self._quality
+        sound = levelled(sound, quality.audio_bit_rate) if quality.levels_sound else within_full_scale(sound.T).T
         self._write(self._audio.encode(audio_frame(sound, self._samples)))
         self._samples += sound.shape[1]
 

@@ -36,9 +36,13 @@ class _Blamed:
 
 class Sources:
     def __init__(self, lake: Lake, patience_s: float) -> None:
-        self.audio_tracks = tuple(lake.record.settings.get("audio_tracks", ()))  # Those that were scored.
+        self._audio_tracks = lake.record.settings.get("audio_tracks", ())
         self._patience_s = patience_s
         self._outages: dict[str, str] = {}  # So that each source is waited for once, not once for each video.
+
+    def audio_tracks(self, video: Row) -> tuple[int, ...]:
+        """Those that were scored. A row from before the column has only the lake's setting to go by."""
+        return tuple(video["audio_tracks"] or self._audio_tracks)
 
     def is_available(self, video: Row) -> bool:
         try:
@@ -49,7 +53,7 @@ class Sources:
 
     @contextmanager
     def footage(self, video: Row) -> Iterator[Footage]:
-        with self.file(video) as file, open_footage(file, self.audio_tracks) as footage:
+        with self.file(video) as file, open_footage(file, self.audio_tracks(video)) as footage:
             yield footage
 
     @contextmanager

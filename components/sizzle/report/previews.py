@@ -129,7 +129,7 @@ class Previewer:
             previews.poster = None if poster in lacking else poster
 
     def _paths(self, video: Row, spans: Iterable[Span], suffix: str) -> dict[Span, str]:
-        return {span: f"{self._stem(video, *span, self._sources.audio_tracks)}.{suffix}" for span in spans}
+        return {span: f"{self._stem(video, *span, self._sources.audio_tracks(video))}.{suffix}" for span in spans}
 
     def _stem(self, video: Row, *shown: object) -> str:
         version = video["source_version"] if is_legacy_id(video["content_id"]) else ""  # Such an id can miss an edit.

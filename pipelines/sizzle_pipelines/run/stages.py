@@ -176,7 +176,8 @@ class Stages:
             with _reading_the_source(), open_source(row, self.patience_s) as file:
                 yield file
 
-        renderer = Renderer(self.features.store, row, self.method.features.audio_tracks, source, on_progress)
+        audio_tracks = row["audio_tracks"] or self.method.features.audio_tracks  # Older rows have none.
+        renderer = Renderer(self.features.store, row, audio_tracks, source, on_progress)
         staging = video.staging(self.features) if isinstance(video, Probed) else None
         uris = renderer.summaries(moments.summaries, features, staging)
         if self.scoring and self.scoring.reels:

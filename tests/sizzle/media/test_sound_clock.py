@@ -33,6 +33,7 @@ def in_bursts(times_s):
 UNEVEN = {
     "jitter": at(lambda t: late(t, 0.09)),
     "bursts": at(in_bursts),
+    "long bursts": at(lambda t: np.ceil(t / 3.3) * 3.3),
     "whole seconds": at(np.floor),
     "every stamp twice": at(lambda t: t[np.arange(len(t)) // 2 * 2]),
     "stalls that catch up": at(lambda t: np.select([(t > 5) & (t < 7), (t > 33) & (t < 40)], [7, 40], t)),

@@ -1,11 +1,21 @@
 """Which of a file's audio tracks are heard."""
 
 import numpy as np
+import opentimelineio as otio
 import pytest
+import soxr
 from av.stream import Disposition
-from tests.recordings import RATE, Track, music, timecode, tone, voice, write_tracks
+from scipy.signal import fftconvolve
+from tests.media import sound, write_scene
+from tests.playback import play
+from tests.recordings import RATE, Track, heard, likeness, music, timecode, tone, voice, write_tracks
 
+from sizzle.export.selection import Moment
+from sizzle.export.timelines import otio_text
+from sizzle.lake.lake import Lake
 from sizzle.media.track_choice import open_probed
+from sizzle.render.sources import Sources
+from sizzle.report.previews import write_preview
 
 GAME, OTHER_MUSIC, SILENCE = music(12), music(12, 1), np.zeros(12 * RATE)
 MIC = voice(12, intro=1, race=5, winner=9)
@@ -17,6 +27,11 @@ DEFAULT = Disposition.default
 
 def delayed(samples, by_s):
     return np.roll(samples, round(by_s * RATE))
+
+
+def in_a_room(samples):
+    echoes = 0.05 * np.random.default_rng(0).standard_normal(RATE // 5) * np.exp(-np.arange(RATE // 5) / 2000)
+    return fftconvolve(samples, np.append(1, echoes))[: len(samples)] / 2
 
 
 def chosen(path, audio_tracks=()):
@@ -45,6 +60,7 @@ CASES = {
     "a game that talks": ([GAME + GUEST, MIC], (1, 2)),
     "a player's commentary": ([Track(GAME, title="Game"), Track(MIC, title="Commentary")], (1, 2)),
     "a microphone that hears the game": ([GAME, MIC + 0.15 * delayed(GAME, 0.02)], (1, 2)),
+    "a microphone beside loudspeakers": ([GAME, MIC + 0.6 * in_a_room(GAME)], (1, 2)),
     "microphones that hear each other": ([MIC + 0.15 * GUEST, GUEST + 0.15 * MIC], (1, 2)),
     "the mix, then its parts": ([Track(each, "aac") for each in (FILM, GAME, MIC)], (1,)),
     "a quiet mix, then its parts": ([(FILM + GUEST) / 3, GAME, MIC, GUEST], (1,)),
@@ -101,3 +117,32 @@ def test_a_main_track_that_cannot_be_decoded_gives_way_and_is_reported(tmp_path)
 
     tracks, damage = chosen(write_tracks(tmp_path / "a.mkv", Track(FILM, "aac"), GAME, restamp=spoilt))
     assert tracks == (2,) and "sound cannot be decoded" in damage
+
+
+@pytest.mark.parametrize("is_stereo", [True, False])
+def test_two_mono_tracks_of_mxf_are_left_and_right_unless_they_are_microphones(tmp_path, is_stereo):
+    pair = np.array([LEFT + MIC, RIGHT + MIC] if is_stereo else [GAME, MIC])[:, : 4 * RATE]
+    first, *more = soxr.resample(np.array([*pair, *np.zeros_like(pair)], np.float32).T, RATE, 48_000).T
+    options = {"video": "mpeg2video", "rate": 25, "size": (32, 32), "audio": "pcm_s24le", "sample_rate_hz": 48_000}
+    path = write_scene(tmp_path / "a.mxf", 4, samples=first, more_tracks=more, **options)
+    expected = (pair if is_stereo else pair.mean(axis=0, keepdims=True))[:, RATE : 3 * RATE]
+    assert chosen(path)[0] == (1, 2) and np.std(heard(path, 1, 3, stereo=True).T - expected) < 0.003
+
+
+def test_the_choice_reaches_the_row_the_summary_the_reel_and_the_timeline(job, tmp_path):
+    game, mic = 0.4 * sound(12, (6, 9), RATE), voice(12, intro=6.5)
+    write_scene(job.source / "a.mov", samples=SILENCE, more_tracks=[game, mic], audio="pcm_s16le")
+    job.run(reels=True)
+    lake = Lake(job.lake)
+    (video,), best = lake.read("videos").to_pylist(), lake.read("highlights").sort_by("start_s").to_pylist()[0]
+    assert (video["status"], video["audio_tracks"]) == ("ok", [2, 3])
+
+    with Sources(lake, 1).footage(video) as footage:
+        write_preview(tmp_path / "preview.mp4", footage, best["start_s"], best["end_s"])
+    first = round(best["start_s"] * RATE)
+    for path in (*job.lake.glob("reels/*.mp4"), tmp_path / "preview.mp4"):
+        played = play(path).sound[0][: round((best["end_s"] - best["start_s"]) * RATE) - 1000]
+        assert min(likeness(played, each[first : first + len(played)]) for each in (game, mic)) > 0.2
+    (summary,) = job.lake.glob("summaries/*/*.mp3")
+    assert play(summary).sound.std() > 0.02
+    assert len(otio.adapters.read_from_string(otio_text("a", [Moment(video, best)])).audio_tracks()) == 2

@@ -86,6 +86,15 @@ def test_a_timeline_has_only_the_tracks_of_its_source(lacks, channels, kinds):
     assert [track.kind for track in timeline.tracks] == kinds
 
 
+def test_a_timeline_has_an_audio_track_for_each_that_is_heard():
+    videos = [rows(25, None, [(1, 2)], f"{len(each)}.mkv", audio_tracks=each)[1] for each in ([2], [1, 3])]
+    timeline = otio.adapters.read_from_string(otio_text("both", [*videos[0], *videos[1]]))
+
+    numbers = [[item.metadata.get("sizzle", {}).get("audio_track") for item in track] for track in timeline.tracks]
+    assert [track.name for track in timeline.tracks] == ["V1", "A1", "A2"]
+    assert numbers[1:] == [[2, 1], [None, 3]] and isinstance(timeline.tracks[2][0], otio.schema.Gap)
+
+
 @pytest.mark.parametrize(("source", "prefix"), [("/media", "file://"), ("s3://bucket/raw", "")])
 def test_names_and_speech_cannot_add_events_or_bend_the_link(source, prefix):
     event = "002  AX       V     C        00:00:00:00 00:00:01:00 00:00:01:00 00:00:02:00"
