@@ -14,6 +14,7 @@ BENCHMARKS = {
     "gpu": "A GPU's encoders, decoders and training against the CPU, and their speed",
     "rendering": "The time of previews and reels, beside the release's",
     "scale": "A three-hour video, a lake of 100,000 videos, and a report on 10,000",
+    "year": "A run with nothing new and status, after a year of nightly runs: 100,000 videos and a million",
     "highlights": "The recipes and the paper's ablations on YouTube Highlights",
     "moments": "The edges of highlights against cuts and sentences, and the language of transcripts",
     "shots": "Shots on labelled videos and on montages, and what they add to extraction",
