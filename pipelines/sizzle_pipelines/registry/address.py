@@ -14,8 +14,11 @@ from sizzle_pipelines.registry.families import plain_name
 EMBEDDED = "mlflow/mlflow.db"  # What the lake records, so that it can be moved.
 EMBEDDED_ARTIFACTS = "mlflow/artifacts"
 VARIABLE = "MLFLOW_TRACKING_URI"
-_SQLITE = "sqlite:///"
-_LOGIN = re.compile(r"^([\w+]+://)(?!/)(.*)@")
+ALLOW_FOLDER = "MLFLOW_ALLOW_FILE_STORE"
+_BARE_SCHEMES = ("databricks", "databricks-uc", "uc")  # MLflow takes these with no colon.
+_WITHOUT_SERVER = ("file", "mssql", "mysql", "postgresql", "sqlite")
+_SQLITE = re.compile(r"sqlite(?:\+\w+)?:///([^?]*)")
+_LOGIN = re.compile(r"^([\w+.:-]+://)(?!/)(.*)@")
 _SECRET_KEY = re.compile("pass|pwd|token|secret|key|sig", re.IGNORECASE)
 
 
@@ -43,8 +46,14 @@ class Address:
                     f"A lake on S3 cannot hold its own model registry. Set {VARIABLE} to an MLflow server."
                 )
             return cls(lake, EMBEDDED, own)
-        if not uri or "://" not in uri or uri.startswith("file:"):
-            raise UsageError(f"{VARIABLE} must be a server (https://...) or a database (sqlite:///...), not a folder.")
+        assert uri
+        if not _scheme(uri):
+            uri = Path(uri).resolve().as_uri()
+        if _scheme(uri) == "file" and os.environ.get(ALLOW_FOLDER, "").lower() not in ("true", "1"):
+            raise UsageError(
+                f"{VARIABLE} must be a server (https://...) or a database (sqlite:///...), not a folder. "
+                f"MLflow takes a folder only with {ALLOW_FOLDER}=true."
+            )
         return cls(lake, _without_credentials(uri), uri)
 
     @property
@@ -53,7 +62,13 @@ class Address:
 
     @property
     def is_server(self) -> bool:
-        return self.uri.startswith(("http://", "https://"))
+        """Whether it has a place of its own for artifacts, as Databricks and the services of MLflow's plug-ins do."""
+        return _scheme(self.uri) not in _WITHOUT_SERVER
+
+    @property
+    def experiment_folder(self) -> str:
+        """Databricks wants an experiment's name to be a path in its workspace."""
+        return "/Shared/" if _scheme(self.uri) == "databricks" else ""
 
     @property
     def sqlite_file(self) -> Path | None:
@@ -67,8 +82,10 @@ class Address:
 
     @property
     def login(self) -> tuple[str, str] | None:
-        parts = urlsplit(self.uri)
-        return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+        """That of an HTTP server."""
+        if _scheme(self.uri) in ("http", "https") and (parts := urlsplit(self.uri)).username:
+            return unquote(parts.username or ""), unquote(parts.password or "")
+        return None
 
     def model_name(self, family: str, lake_id: str | None = None) -> str:
         """A family's registered model. It has the lake's id, so lakes that share a server share no champion."""
@@ -129,11 +146,18 @@ def _copy_of_embedded(lake: Lake) -> Path:
 
 def sqlite_uri(file: Path | str) -> str:
     """SQLAlchemy decodes `%` and ends the path at `?`."""
-    return _SQLITE + str(file).replace("%", "%25").replace("?", "%3F")
+    return "sqlite:///" + str(file).replace("%", "%25").replace("?", "%3F")
 
 
 def _sqlite_file(uri: str) -> Path | None:
-    return Path(unquote(uri.removeprefix(_SQLITE).partition("?")[0])) if uri.startswith(_SQLITE) else None
+    return Path(unquote(match[1])) if (match := _SQLITE.match(uri)) else None
+
+
+def _scheme(uri: str) -> str:
+    """Less any database driver, and empty for a path. Which schemes exist is left to MLflow and its plug-ins."""
+    if uri in _BARE_SCHEMES:
+        return uri
+    return match[1].lower() if (match := re.match(r"([a-zA-Z][\w.-]*)(\+\w+)?:", uri)) else ""
 
 
 def _without_credentials(uri: str) -> str:

@@ -30,7 +30,7 @@ def mlflow_client(address: Address, *, create: bool = False) -> Iterator[MlflowC
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
     uri = address.uri
-    if address.is_server and address.login:  # Left in the URI, they would reach artifact addresses and messages.
+    if address.login:  # Left in the URI, they would reach artifact addresses and messages.
         uri = address.recorded
         os.environ["MLFLOW_TRACKING_USERNAME"], os.environ["MLFLOW_TRACKING_PASSWORD"] = address.login
     try:

@@ -127,7 +127,10 @@ def open_experiment(lake: Lake, family: str) -> Iterator[Experiment]:
     if not lake.record.registry:
         connect(address)
     # An experiment's artifact folder is fixed, so a lake that has moved, or been copied, starts another.
-    name = f"sizzle-{lake.uri.rpartition('/')[2][:100]}-{digest(lake.record.lake_id, lake.uri, length=8)}"
+    name = (
+        address.experiment_folder
+        + f"sizzle-{lake.uri.rpartition('/')[2][:100]}-{digest(lake.record.lake_id, lake.uri, length=8)}"
+    )
     with open_for_writing(address, family) as client:
         try:  # A server has a place of its own for artifacts.
             experiment_id = client.create_experiment(name, None if address.is_server else artifacts_uri(lake))

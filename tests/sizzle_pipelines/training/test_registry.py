@@ -9,7 +9,6 @@ from tests.commands import command
 from tests.lakes import copy_files
 from tests.planted_lake import QUICK, SPACES, label, plant, planted_lake
 
-from sizzle.errors import UsageError
 from sizzle.highlights.model import HighlightModel
 from sizzle.labels.schema import label_table
 from sizzle.labels.store import add_labels
@@ -163,6 +162,7 @@ def test_the_next_run_gives_mlflow_the_new_place_and_a_bucket_still_has_the_cham
     ("uri", "recorded"),
     [
         ("https://sam:p%40ss@127.0.0.1/mlflow/", "https://127.0.0.1/mlflow"),
+        ("uc:https://sam:pass@127.0.0.1", "uc:https://127.0.0.1"),
         ("postgresql://sam:p@ss@127.0.0.1/db?password=x&sslmode=require", "postgresql://127.0.0.1/db?sslmode=require"),
     ],
 )
@@ -172,9 +172,34 @@ def test_what_a_lake_records_of_its_registry_has_no_credentials(lake, uri, recor
     assert "sam" not in f"{address.error(f'no answer from {uri}')} {address!r}".replace(lake.uri, "")
 
 
-def test_a_folder_is_no_registry(lake):
-    with pytest.raises(UsageError, match="not a folder"):
-        Address.of(lake, "./mlruns")
+@pytest.mark.parametrize(
+    ("uri", "is_server"),
+    [
+        ("databricks", True),
+        ("databricks://profile", True),
+        ("arn:aws:sagemaker:eu-west-1:123456789012:mlflow-tracking-server/videos", True),
+        ("azureml://127.0.0.1/mlflow/v1.0/workspaces/videos", True),
+        ("mysql+pymysql://127.0.0.1/db", False),
+    ],
+)
+def test_the_addresses_of_services_and_databases_go_to_mlflow_as_they_are(tmp_path, uri, is_server):
+    address = Address.of(Lake(tmp_path, create=True), uri)
+    assert (address.uri, address.recorded, address.is_server) == (uri, uri, is_server)
+
+
+def test_a_folder_is_a_registry_only_where_mlflow_takes_one_and_an_unknown_scheme_never(tmp_path, monkeypatch):
+    lake = planted_lake(tmp_path / "lake", 5)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "htp://127.0.0.1")
+    assert "unsupported URI" in models(lake, "connect", expect=1)["error"]
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "./ml runs")
+    assert "not a folder" in models(lake, "connect", expect=2)["error"]
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    command("train", "--lake", lake.uri)
+    monkeypatch.chdir(lake.uri)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "")
+    models(lake, "promote", "1")
+    assert resolve(Lake(lake.uri), "highlights").seen("trained_on")
 
 
 def test_lakes_that_share_a_server_do_not_share_a_champion(mlflow_server, s3_bucket, lake, tmp_path, monkeypatch):
