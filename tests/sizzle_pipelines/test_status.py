@@ -1,6 +1,8 @@
 """`sizzle status` and its check, on planted features and run records."""
 
 import os
+import subprocess
+import sys
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -105,6 +107,16 @@ def test_a_bad_file_counts_while_its_failure_is_new_and_one_that_is_retried_alwa
     assert (checks(lake, expect=3), checks(lake, "--max-failed", 1, expect=0)) == (["videos"], [])
     fail("unreadable.mp4", 700, retry=True)
     assert checks(lake, "--max-failed", 1, expect=3) == ["videos"]
+
+
+def test_status_imports_no_heavy_library_and_arrow_can_still_use_pandas_afterwards(tmp_path):
+    script = (
+        "import sys, pyarrow; from sizzle_pipelines.cli.main import main; main(sys.argv[1:]); print(*sys.modules); "
+        "pyarrow.table({'a': [1]}).to_pandas()"
+    )
+    line = [sys.executable, "-c", script, "status", "--lake", planted_lake(tmp_path / "lake", 1).uri]
+    printed = subprocess.run(line, capture_output=True, text=True, check=True).stdout.split()
+    assert "saliency" in printed and not {"av", "mlflow", "pandas", "ray", "scipy", "torch"} & set(printed)
 
 
 def test_tables_lag_behind_a_champion_or_a_topic_until_they_are_scored(tmp_path, quick_training):  # noqa: F811

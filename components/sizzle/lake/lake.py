@@ -2,9 +2,12 @@
 
 import copy
 import json
+import operator
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,7 @@ from sizzle.lake.schemas import TABLES, USABLE_STATUSES
 from sizzle.lake.storage import PATIENCE_S, Entry
 
 FORMAT_VERSION = 2
+READERS = 4
 
 
 @dataclass(frozen=True)
@@ -141,6 +145,11 @@ class Lake:
         self, table: str, columns: Sequence[str] | None = None, video_ids: Collection[str] | None = None
     ) -> Iterator[pa.Table]:
         """A published table, file by file. Each video's rows lie in one part."""
+        return (read() for read in self._readers(table, columns, video_ids))
+
+    def _readers(
+        self, table: str, columns: Sequence[str] | None, video_ids: Collection[str] | None
+    ) -> list[Callable[[], pa.Table]]:
         if table not in TABLES:
             raise UsageError(f"There is no table {table!r}. The tables are {', '.join(TABLES)}.")
         names = list(columns or TABLES[table].names)
@@ -148,17 +157,20 @@ class Lake:
             raise UsageError(f"The table {table} has no column {min(unknown)!r}.")
         wanted = None if video_ids is None else pa.array(list(video_ids), pa.string())
         endings = ".parquet" if video_ids is None else tuple({f"-{bucket_of(one)}.parquet" for one in video_ids})
-        for path in (path for path in self.table_files(table) if path.endswith(endings)):
+
+        def read(path: str) -> pa.Table:
             if wanted is None:
-                yield self.read_file(path, TABLES[table], names)
-            else:
-                part = self.read_file(path, TABLES[table], list({*names, "video_id"}))
-                yield part.filter(pc.is_in(part["video_id"], wanted)).select(names)
+                return self.read_file(path, TABLES[table], names)
+            part = self.read_file(path, TABLES[table], list({*names, "video_id"}))
+            return part.filter(pc.is_in(part["video_id"], wanted)).select(names)
+
+        return [partial(read, path) for path in self.table_files(table) if path.endswith(endings)]
 
     def read(
         self, table: str, columns: Sequence[str] | None = None, video_ids: Collection[str] | None = None
     ) -> pa.Table:
-        parts = list(self.parts(table, columns, video_ids))
+        with ThreadPoolExecutor(READERS) as pool:  # A year leaves a hundred files, and on S3 each is a round trip.
+            parts = list(pool.map(operator.call, self._readers(table, columns, video_ids)))
         return pa.concat_tables(parts) if parts else TABLES[table].empty_table().select(columns or TABLES[table].names)
 
     def usable_videos(self) -> pa.Table:

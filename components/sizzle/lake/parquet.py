@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from sizzle.errors import DamageError
 
 ROW_GROUP_ROWS = 250_000
+THREADED_BYTES = 1 << 20  # For a smaller file, threads cost more than they save.
 
 
 def to_parquet(schema: pa.Schema, parts: Iterable[pa.Table]) -> bytes:
@@ -34,7 +35,7 @@ def open_parquet(data: bytes) -> pq.ParquetFile:
 
 
 def from_parquet(data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
-    return open_parquet(data).read(columns)
+    return open_parquet(data).read(columns, use_threads=len(data) > THREADED_BYTES)
 
 
 def in_schema(rows: pa.Table, schema: pa.Schema) -> pa.Table:

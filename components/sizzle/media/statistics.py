@@ -1,16 +1,19 @@
 """Plain measures of each clip's pictures, which the label-free scorer reads whatever the encoder."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
-from sizzle.media.windows import Pictures
+if TYPE_CHECKING:  # A run with nothing new imports no decoder.
+    from sizzle.media.windows import Pictures
 
 CELLS = 28  # Pictures are compared as this many cells each way, which averages grain away.
 MOST_FRAMES = 8
 FLAT_WITHIN = 0.04
 
 
-def picture_statistics(pictures: Pictures) -> dict[str, NDArray[np.float32]]:
+def picture_statistics(pictures: "Pictures") -> dict[str, NDArray[np.float32]]:
     """Each is (clips,), on a scale where white is 1.
 
     `flatness` is the share of the picture that has its median colour, as the ground of a title has. `motion` is the

@@ -10,16 +10,19 @@ from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import TOPIC_TABLES
 
 
-def with_current_topics(lake: Lake, versions: Mapping[str, str]) -> set[str]:
+def with_current_topics(lake: Lake, versions: Mapping[str, str]) -> pa.Array:
     """The ids of the videos that have rows of every topic, at the version that `versions` gives for its name."""
     rows = lake.read("video_topics", ["video_id", "topic_version"])
-    current = rows.filter(pc.field("topic_version").isin(pa.array(list(versions.values()), pa.string())))
-    counts = current.group_by("video_id").aggregate([([], "count_all")])
-    return set(counts.filter(pc.field("count_all") == len(versions))["video_id"].to_pylist())
+    is_current = pc.is_in(rows["topic_version"], pa.array(list(versions.values()), pa.string()))
+    video_ids, counts = rows["video_id"].filter(is_current).value_counts().flatten()
+    return video_ids.filter(pc.equal(counts, len(versions)))
 
 
 def drop_removed_topics(lake: Lake, publisher: Publisher) -> None:
     """Remove the rows of topics that the lake no longer has. It reads no features."""
+    held = {topic for table in TOPIC_TABLES for topic in lake.read(table, ["topic"])["topic"].unique().to_pylist()}
+    if held <= lake.record.topics.keys():
+        return
     is_kept = pc.field("topic").isin(pa.array(list(lake.record.topics), pa.string()))
     parts = (part for table in TOPIC_TABLES for part in lake.parts(table, ["video_id", "topic"]))
     if video_ids := {one for part in parts for one in part.filter(~is_kept)["video_id"].unique().to_pylist()}:

@@ -42,6 +42,10 @@ class Call:
     lake: str = ""
 
     def run(self) -> Outcome:
+        if self.lake:
+            from sizzle.without_pandas import let_arrow_do_without_pandas
+
+            let_arrow_do_without_pandas()
         return self.function(self, **self.arguments)
 
     def open(self, *, create: bool = False, **flags: Any) -> tuple["Lake", Settings]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -59,8 +60,12 @@ def staleness(lake: Lake, settings: Settings, videos: pa.Table) -> Staleness:
 
 def _behind_topics(lake: Lake, versions: Versions, video_ids: pa.ChunkedArray) -> dict[str, pa.ChunkedArray]:
     """By family: which of the videos lack that topic's rows as it is now."""
+    if not versions.topics:
+        return {}
     rows, behind = lake.read("video_topics", ["video_id", "topic_version"]), {}
+    places = pc.index_in(rows["video_id"], video_ids)
     for each in versions.topics:
-        current = rows["video_id"].filter(pc.equal(rows["topic_version"], each.version))
-        behind[topic_family(each.topic.name)] = pc.invert(pc.is_in(video_ids, current))
+        lags = np.ones(len(video_ids), bool)
+        lags[places.filter(pc.equal(rows["topic_version"], each.version)).drop_null().to_numpy()] = False
+        behind[topic_family(each.topic.name)] = pa.chunked_array([lags])
     return behind

@@ -40,15 +40,22 @@ class KnownVideos:
     def whole(self, video_id: str) -> Row | None:
         return self.table.slice(self._places[video_id], 1).to_pylist()[0] if video_id in self._places else None
 
+    def of_sizes(self, sizes_bytes: Collection[int]) -> list[Row]:
+        """The brief rows of the videos whose content is known and has one of these sizes."""
+        has_size = pc.is_in(self.table["size_bytes"], pa.array(list(sizes_bytes), pa.int64()))
+        video_ids = self.table["video_id"].filter(pc.and_(has_size, self.table["content_id"].is_valid()))
+        return [self.brief[video_id] for video_id in video_ids.to_pylist()]
+
     def with_known_date(self, file: SourceFile) -> SourceFile:
         """For an unchanged file. A move to another store has given it a new date, which would make it look new."""
         modified_at = self.table["source_modified_at"][self._places[file.video_id]].as_py()
         return replace(file, entry=replace(file.entry, modified_at=modified_at or file.entry.modified_at))
 
-    def in_spaces(self, spaces: Spaces) -> pa.Table:
-        """The usable videos whose features are in these spaces."""
+    def in_spaces(self, spaces: Spaces, among: pa.ChunkedArray | None = None) -> pa.Table:
+        """The usable videos whose features are in these spaces. `among` is a mask, which saves copying the others."""
+        table = self.table if among is None else self.table.filter(among)
         in_spaces = (pc.field("visual_space") == spaces.visual) & (pc.field("audio_space") == spaces.audio)
-        return self.table.filter(pc.field("status").isin(USABLE_STATUSES) & in_spaces)
+        return table.filter(pc.field("status").isin(USABLE_STATUSES) & in_spaces)
 
 
 @dataclass
@@ -82,23 +89,31 @@ def plan_reading(plan: Plan, listing: Listing, legacy: LegacyContent, damaged: C
     """
     settings, known, current = plan.versions.settings.sources, plan.known.brief, set[str]()
     redo = redoing.new_token() if settings.redo else ""
-    by_size, by_version = defaultdict(list), defaultdict(list)
-    for row in known.values():
-        if row["status"] != "deleted" and row["video_id"] not in listing.files and listing.missed(row["uri"]):
+    for row in (row for video_id, row in known.items() if video_id not in listing.files):
+        if row["status"] != "deleted" and listing.missed(row["uri"]):
             plan.vanished.add(row["video_id"])
-    for row in sorted(known.values(), key=lambda row: row["video_id"] not in plan.vanished):
-        if row["content_id"]:
-            by_size[row["size_bytes"]].append(row)
-            by_version[row["size_bytes"], row["source_version"]].append(row)
 
+    others = []  # Few on most nights, so only these are compared with other videos.
     for file in listing.files.values():
-        previous, twins = known.get(file.video_id), by_version.get((file.entry.size_bytes, file.entry.version), [])
+        previous = known.get(file.video_id)
         is_known = bool(previous and file.is_as_in(previous) and not legacy.is_mistaken(previous))
-        may_be_renamed = not is_known and bool(twins) and twins[0]["video_id"] in plan.vanished
-        if not is_selected(file.name, settings) or (_is_too_old(file, previous, settings) and not may_be_renamed):
+        if not is_selected(file.name, settings) or (is_known and _is_too_old(file, previous, settings)):
             plan.filtered += 1
         elif previous and is_known and file.video_id not in damaged and _is_current(file, previous, plan.versions):
             current.add(file.video_id)
+        else:
+            others.append((file, previous, is_known))
+
+    by_size, by_version = defaultdict(list), defaultdict(list)
+    same_size = plan.known.of_sizes({file.entry.size_bytes for file, *_ in others})
+    for row in sorted(same_size, key=lambda row: row["video_id"] not in plan.vanished):
+        by_size[row["size_bytes"]].append(row)
+        by_version[row["size_bytes"], row["source_version"]].append(row)
+    for file, previous, is_known in others:
+        twins = by_version.get((file.entry.size_bytes, file.entry.version), [])
+        may_be_renamed = bool(twins) and twins[0]["video_id"] in plan.vanished
+        if _is_too_old(file, previous, settings) and not may_be_renamed:
+            plan.filtered += 1
         else:
             # Where many files share a size, as uncompressed ones do, those that also share the version come first.
             alike = [*twins[:MAX_SAME_SIZE_VIDEOS], *by_size.get(file.entry.size_bytes, [])[:MAX_SAME_SIZE_VIDEOS]]
@@ -130,7 +145,10 @@ def plan_scoring(plan: Plan, listed: Collection[str] | None, lost_media: Collect
     `score` takes every video of another model or other settings. A run takes only the `listed` ones, and leaves a
     new champion to `score`. Both take any video that has lost rows, summaries or its reel.
     """
-    versions, held = plan.versions, plan.known.in_spaces(plan.versions.spaces)
+    versions, table = plan.versions, plan.known.table
+    is_outdated = pc.not_equal(table["scoring_version"], versions.scoring).fill_null(True)
+    may_be_due = pc.or_(is_outdated, pc.is_in(table["video_id"], pa.array(list(lost_media), pa.string())))
+    held = plan.known.in_spaces(versions.spaces, None if listed is None else may_be_due)
     busy = {task.video_id for task in [*plan.to_read, *(task for task, _ in plan.to_defer)]} | plan.vanished
 
     def is_due(video_id: str, version: str | None, model: str | None) -> bool:
@@ -157,15 +175,18 @@ def plan_topics(plan: Plan, lake: Lake, listed: Collection[str] | None) -> None:
     if not (wanted := {each.topic.name: each.version for each in plan.versions.topics}):
         return
     others: list[ToRead | Stored] = [*plan.to_read, *plan.to_score, *(task for task, _ in plan.to_defer)]
-    settled = with_current_topics(lake, wanted).union(plan.to_prune, (each.video_id for each in others))
-    is_due = pc.field("model").is_valid() & ~pc.field("video_id").isin(pa.array(list(settled), pa.string()))
-    due = plan.known.in_spaces(plan.versions.spaces).filter(is_due).sort_by([("source_modified_at", "descending")])
+    planned, table = pa.array([*plan.to_prune, *(each.video_id for each in others)], pa.string()), plan.known.table
+    is_settled = pc.is_in(table["video_id"], pa.concat_arrays([with_current_topics(lake, wanted), planned]))
+    is_due = pc.and_not(table["model"].is_valid(), is_settled)
+    due = plan.known.in_spaces(plan.versions.spaces, is_due).sort_by([("source_modified_at", "descending")])
     plan.to_score += [Stored(row, topics_only=True) for row in due.to_pylist()]
     plan.skipped -= sum(listed is None or video_id in listed for video_id in due["video_id"].to_pylist())
 
 
 def is_selected(name: str, settings: SourceSettings) -> bool:
     """Whether `include` and `exclude` let it through. Patterns ignore letter case."""
+    if not (settings.include or settings.exclude):
+        return True
 
     def matches(patterns: tuple[str, ...]) -> bool:
         path = f"/{name}/".lower()
