@@ -234,6 +234,19 @@ def test_wrong_credentials_do_not_make_a_private_file_look_missing(front, s3_buc
         open_store(s3_bucket).read("a")
 
 
+def test_a_public_source_does_not_make_a_lake_in_its_bucket_be_read_anonymously(front, s3_bucket):
+    def behaviour(request):
+        if "/open/" in request.path:
+            return request.key_id and DENIED
+        return None if request.key_id else refusal(404, "NoSuchKey")
+
+    source, lake = open_store(f"{s3_bucket}/open"), open_store(f"{s3_bucket}/lake")
+    for store in (source, lake):
+        store.write("a", b"kept")
+    front.behaviour = behaviour
+    assert (source.read("a"), lake.read("a")) == (b"kept", b"kept")
+
+
 def test_a_requester_pays_bucket_is_used_with_one_warning(front, s3_bucket, caplog):
     open_store(s3_bucket).write("a", b"1")
     assert not caplog.text

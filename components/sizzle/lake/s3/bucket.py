@@ -19,12 +19,13 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _PASSING = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError, HTTPError)
-_last_access: dict[str, Access] = {}  # What each bucket last allowed this process, which is then tried first.
+_last_access: dict[str, Access] = {}  # By a store's address: what it last allowed, which is then tried first.
 
 
 class Bucket:
-    def __init__(self, name: str, patience_s: float) -> None:
-        self.name, self._patience_s = name, patience_s
+    def __init__(self, store_uri: str, patience_s: float) -> None:
+        """Access is learnt for each store apart, since a bucket may be public under one prefix alone."""
+        self.name, self._store_uri, self._patience_s = store_uri.split("/")[2], store_uri, patience_s
         self._clients: dict[Access, Any] = {}
         self._making_client = threading.Lock()
 
@@ -74,7 +75,7 @@ class Bucket:
 
     def _by_any_access(self, action: Action, send: Callable[[Any], T]) -> T:
         """Where every way in is refused, the refusal of the ordinary one is raised. Nothing is written anonymously."""
-        last = _last_access.get(self.name)
+        last = _last_access.get(self._store_uri)
         ways = [access for access in Access if access is not Access.ANONYMOUS or action in ("list", "read")]
         refused: Exception | None = None
         for access in sorted(ways, key=lambda each: each is not last):
@@ -94,7 +95,7 @@ class Bucket:
                 if refusal.may_pass or (refusal.is_about_the_file and is_believed):
                     raise
             else:
-                _last_access[self.name] = access
+                _last_access[self._store_uri] = access
                 if access is Access.PAYING:
                     _warn_of_charges(self.name)
                 return answer

@@ -35,8 +35,8 @@ class S3Store:
 
     def __init__(self, uri: str, patience_s: float) -> None:
         self.uri, self.patience_s = uri, patience_s
-        bucket, _, prefix = uri.removeprefix("s3://").partition("/")
-        self._bucket, self._prefix = Bucket(bucket, patience_s), f"{prefix}/" if prefix else ""
+        prefix = uri.removeprefix("s3://").partition("/")[2]
+        self._bucket, self._prefix = Bucket(uri, patience_s), f"{prefix}/" if prefix else ""
         self._deletes_in_bulk = True
 
     def __reduce__(self) -> tuple[Callable[[str, float], "S3Store"], tuple[str, float]]:
