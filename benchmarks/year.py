@@ -44,7 +44,6 @@ SEGMENT_VIDEOS = 830  # As many videos of five minutes as fill a segment.
 MOST_WITH_FEATURES = 100_000
 MOST_LINKS = 50_000  # To one file.
 JUDGEMENTS_A_WEEK = 50
-TRIES = 3
 
 
 def _seed_lake() -> Path:
@@ -196,31 +195,27 @@ def _simulate(folder: Path, count: int) -> None:
         _link_features(lake, spoken["video_id"], videos["video_id"].to_pylist())
 
 
-def time_year(count: int) -> None:
+def time_year(count: int, tries_each: int) -> None:
     folder = ROOT / f"lakes/year-{count}"
     if not (folder / "done").exists():
         shutil.rmtree(folder, ignore_errors=True)
         _simulate(folder, count)
         (folder / "done").touch()
-    lake, run = ("--lake", folder / "lake"), ("run", folder / "videos")
-    # Were any work planned, this would leave it undone. It also fills the caches, as the night before would have.
-    first = json.loads(measure(*SIZZLE, *run, *lake, "--max-runtime", 0, "--json").out)
-    if first["skipped"] != count or first["remaining"]:
-        raise SystemExit(
-            f"Only {first['skipped']} videos are up to date. Remove {folder.parent}/year-*, and try again."
-        )
-    for title, arguments in {
-        "A run with nothing new": run,
-        "status --check": ("status", "--check"),
+    commands = {
+        # Should it find work after all, the time limit leaves that undone.
+        "A run with nothing new": ("run", folder / "videos", "--max-runtime", 0),
         "status": ("status",),
-    }.items():
-        tries = [measure(*SIZZLE, *arguments, *lake) for _ in range(TRIES if count <= MOST_WITH_FEATURES else 1)]
-        median = sorted(tries, key=lambda each: each.wall_s)[len(tries) // 2]
-        print(
-            f"{title}, {count:,} videos: {median.wall_s:.2f} s, {median.cpu_s:.2f} CPU-s, {median.peak_gb:.2f} GB",
-            flush=True,
-        )
+        "status --check": ("status", "--check"),
+    }
+    for title, arguments in commands.items():
+        tries = [measure(*SIZZLE, *arguments, "--lake", folder / "lake") for _ in range(tries_each)]
+        if arguments[0] == "run" and not tries[0].out.rstrip().endswith(f": 0 processed, {count} skipped."):
+            raise SystemExit(f"{tries[0].out}The lake is out of date. Remove {folder.parent}/year-*, and try again.")
+        times = ", ".join(f"{each.wall_s:.2f} s ({each.cpu_s:.2f} CPU-s)" for each in tries)
+        print(f"{title}, {count:,} videos: {times}; {max(each.peak_gb for each in tries):.2f} GB", flush=True)
 
 
 def main(arguments: list[str]) -> None:
-    run_parts("year", {"100000": partial(time_year, 100_000), "million": partial(time_year, 1_000_000)}, arguments)
+    run_parts(
+        "year", {"100000": partial(time_year, 100_000, 3), "million": partial(time_year, 1_000_000, 2)}, arguments
+    )

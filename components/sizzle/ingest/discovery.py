@@ -1,6 +1,7 @@
 """Listing sources: which of their files are videos, and which subtitles belong to each."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -32,7 +33,7 @@ _OTHER_KINDS = {
     **dict.fromkeys(("m3u", "m3u8", "mpd", "ffconcat", "pls"), "playlists"),
     **dict.fromkeys(("m4s", "cmfv", "cmfa"), _SEGMENTS),
 }
-_SYSTEM_FOLDERS = ("/.", "/__MACOSX/", "/@eaDir/", "/$RECYCLE.BIN/", "/#recycle/", "/lost+found/")
+_HIDDEN = re.compile(r"/(\.|(__MACOSX|@eaDir|\$RECYCLE\.BIN|#recycle|lost\+found)/)")
 _LAKE_MARK = "summary_segments/empty.parquet"  # Not `lake.json`, which may well describe a `lake.mp4`.
 
 
@@ -198,7 +199,7 @@ def _videos(
         else:
             videos.append(entry)
     for entry in videos:
-        near = subtitles.get(_stem(entry.path))
+        near = subtitles.get(_stem(entry.path)) if subtitles else None
         sidecar = near.get(choose_sidecar(entry.path, near, speech) or "") if near else None
         yield SourceFile(video_id_of(store.uri_of(entry.path)), store, entry, sidecar)
 
@@ -224,7 +225,7 @@ def _stem(path: str) -> str:
 
 
 def _is_hidden(path: str) -> bool:
-    return any(folder in f"/{path}/" for folder in _SYSTEM_FOLDERS)
+    return _HIDDEN.search(f"/{path}/") is not None
 
 
 def _is_utf8(path: str) -> bool:

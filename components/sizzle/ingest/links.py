@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 from sizzle.ingest.discovery import SourceFile
 from sizzle.lake.ids import video_id_of
@@ -35,7 +34,7 @@ def one_id_each(files: Mapping[str, SourceFile], known: Mapping[str, Row]) -> di
         if uri.startswith("s3://"):
             return uri
         folder, _, name = uri.rpartition("/")
-        return os.path.realpath(uri) if Path(uri).is_symlink() else f"{real_folder(folder)}/{name}"
+        return os.path.realpath(uri) if os.path.islink(uri) else f"{real_folder(folder)}/{name}"  # noqa: PTH114 (faster)
 
     owners = {row["uri"]: video_id for video_id, row in known.items() if row["status"] == "deleted"}
     if any(file.store.is_local for file in new):

@@ -31,12 +31,13 @@ class Streams:
         self.passed_over = Counter[str]()
         parsed = {}
         for entry in entries:
+            name = entry.path.rpartition("/")[2].lower()
             try:
-                if entry.path.lower().endswith(PLAYLIST_SUFFIXES) and (playlist := self._playlists.parse(entry)):
+                if name.endswith(PLAYLIST_SUFFIXES) and (playlist := self._playlists.parse(entry)):
                     parsed[entry] = playlist
-                elif entry.path.lower().endswith(".mpd") and entry.size_bytes < MAX_PLAYLIST_BYTES:
+                elif name.endswith(".mpd") and entry.size_bytes < MAX_PLAYLIST_BYTES:
                     self._add_dash(entry, entries)
-                elif "init" in posixpath.basename(entry.path).lower() and self._is_header(entry):
+                elif "init" in name and self._is_header(entry):
                     self.unused.add(entry.path)
             except (StorageError, FileNotFoundError) as error:
                 log.warning("%s cannot be read, so its segments are not known: %s", store.uri_of(entry.path), error)
