@@ -4,7 +4,7 @@ import itertools
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 import av
@@ -15,6 +15,7 @@ from sizzle.media.joins.headers import boxes
 from sizzle.media.joins.part import Part
 
 MAX_PIXELS = 8192 * 8192
+MAX_SCRAP_BYTES = 1 << 18
 MAX_DURATION_S = 48 * 3600
 # Containers that hold their own media. Playlists, concat scripts and image sequences are not among them.
 FORMATS = (
@@ -31,12 +32,24 @@ def open_container(
     """The file's first container, and its bytes. A `Demuxer` goes on into those that follow."""
     part = Part(file, on_read)
     try:
+        while _is_scrap(part) and (following := part.following()):
+            part = following
         with open_part(part) as container:
             yield container, part
     except av.FFmpegError as error:
         raise MediaError(f"FFmpeg failed on it: {error.strerror}.") from error
     finally:
         part.check()
+
+
+def _is_scrap(part: Part) -> bool:
+    """A tuner's recording may start with a moment of the channel before, too short to play."""
+    if part.kind != "mpegts" or not part.ends_within(MAX_SCRAP_BYTES):
+        return False
+    with suppress(MediaError), open_part(part.again()) as container:
+        pictures = [each.codec_context and each.width for each in container.streams.video]
+        return container.start_time is None or not all(pictures)
+    return True
 
 
 def open_part(part: Part) -> InputContainer:

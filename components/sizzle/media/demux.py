@@ -159,7 +159,7 @@ class Demuxer:
             self._judge(index)
         played = {index: self._streams[track].type for index, track in self._tracks.items()}
         lost = next(self._losses.at_end(self.end_s, played), "")
-        self.damage = lost if "cut short" in lost else self.damage or lost  # That explains the errors just before it.
+        self.damage = lost or self.damage  # An early end explains the errors just before it.
         part, self.ended = self._part.following(), True
         while part and self.ended:
             try:
@@ -202,10 +202,11 @@ class Demuxer:
             length_s = 1 / (self.media.frame_rate or 25)
         key = ~index if track is None else track
         time_s, offset_s = self._time_s(packet, self._latest_s.get(key, self._from_s)), self.offset_s
+        is_spliced = False
         if self._format in MAX_JUMP_S and is_timed and packet.dts is not None:
             decoded_s = packet.dts * self._units_s[index] - self.media.origin_s + offset_s
             latest_s = self.clock_s + MAX_JUMP_S[self._format]
-            spliced_s = self._splices.offset_s(key, decoded_s, time_s, length_s, latest_s, self.end_s)
+            spliced_s, is_spliced = self._splices.offset_s(key, decoded_s, time_s, length_s, latest_s, self.end_s)
             time_s, offset_s = time_s + spliced_s, offset_s + spliced_s
         if time_s > max(losses.stated_end_s, self.clock_s) + MAX_OVERRUN_S:
             if is_timed:
@@ -213,7 +214,7 @@ class Demuxer:
             return
         length_s = min(length_s, max(losses.stated_end_s - time_s, 1.0))
         self._latest_s[key] = time_s + length_s
-        if lost := losses.see(packet, time_s, length_s):
+        if lost := losses.see(packet, time_s, length_s, is_spliced=is_spliced):
             self.report(self.end_s, lost)
         if not is_timed:
             return

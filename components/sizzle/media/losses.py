@@ -8,6 +8,7 @@ import av
 from av.container import InputContainer
 
 from sizzle.media.container import MAX_DURATION_S, stream_descriptions
+from sizzle.media.joins.headers import kind_of
 from sizzle.media.joins.part import Part
 from sizzle.media.probe import STATE_THEIR_LENGTH, format_of, stated_times_s
 
@@ -31,21 +32,24 @@ class Losses:
         self._silences: dict[int, int] = {}  # The most bytes that have passed with no packet of each.
         self._furthest = self._last_start = 0
 
-    def see(self, packet: av.Packet, time_s: float, length_s: float) -> str:
-        """What was lost just before this packet."""
+    def see(self, packet: av.Packet, time_s: float, length_s: float, *, is_spliced: bool) -> str:
+        """What was lost just before this packet. `is_spliced` says that a jump of its clock has been closed."""
         lost, position = "", packet.pos
         if position is not None:
-            # An MP4 is read by its index, in any order.
-            if time_s - self._end_s > MIN_HOLE_S and self._furthest and self._format != "mov":
-                skipped, gap_s = position - self._furthest, time_s - self._end_s
-                if skipped > MIN_HOLE_BYTES:
-                    lost = f"nothing could be read from {skipped:,} bytes, which leaves a gap of {gap_s:.1f} s"
+            if (is_spliced or time_s - self._end_s > MIN_HOLE_S) and self._is_hole(self._furthest, position):
+                lost = f"nothing could be read from about {position - self._furthest:,} bytes, and time is skipped"
             index = packet.stream_index
             self._silences[index] = max(self._silences.get(index, 0), position - self._reached.get(index, 0))
             self._reached[index] = end = position + packet.size * 9 // 8  # With the container's share.
             self._furthest, self._last_start = max(self._furthest, end), position
         self._end_s = max(self._end_s, time_s + length_s)
         return lost
+
+    def _is_hole(self, start: int, end: int) -> bool:
+        """An MP4 is read by its index, in any order, and a broadcast is padded with packets that hold nothing."""
+        if not start or end - start < MIN_HOLE_BYTES or self._format == "mov":
+            return False
+        return self._format not in ("mpegts", "mpeg") or not kind_of(self._part.bytes_at((start + end) // 2, 4096))
 
     def at_end(self, end_s: float, played: Mapping[int, str]) -> Iterator[str]:
         """What else is missing, when its last packet has been read. `played` gives those streams' types by index."""

@@ -151,15 +151,27 @@ def test_a_broadcast_that_changes_its_table_inside_a_frame_loses_nothing(part, t
     whole = write_scene(tmp_path / "a.ts", 6, (0, 6), video_options={"g": "999"}).read_bytes()
     other = part("ts", more_tracks=[np.zeros(1000)], duration_s=0.5)
     packets, others = ([data[at : at + 188] for at in range(0, len(data), 188)] for data in (whole, other))
-    table = next(each for each in others if each[1:3] == b"\x50\x00")
+    table = next(each for each in others if each[1:3] == b"\x50\x00")  # It lists a second track of sound.
     middle = next(at for at in range(len(packets) // 2, len(packets)) if packets[at][1:3] == b"\x01\x00")
-    later = [table if each[1:3] == table[1:3] else each for each in packets[middle:]]
-    (expected,), (window,) = (
-        decode(io.BytesIO(b"".join(each)))[1] for each in (packets, [*packets[:middle], table, *later])
-    )
+    own_table = next(each for each in packets if each[1:3] == table[1:3])
+    earlier = [table if each[1:3] == table[1:3] else each for each in packets[:middle]]
+    changed = b"".join([*earlier, own_table, *packets[middle:]])
+    (expected,), (window,) = (decode(io.BytesIO(each), tracks=[1])[1] for each in (whole, changed))
     assert not window.damage and window.end_s == expected.end_s
     assert np.array_equal(shown(window), shown(expected))
     assert np.allclose(window.sound.samples, expected.sound.samples, atol=0.01)
+
+
+def test_a_scrap_of_another_channel_at_the_start_is_passed_over(part):
+    scrap = part("ts", **MOVED)
+    (window,) = decode(io.BytesIO(scrap[: 3 * 188] + scrap[-8 * 188 :] + part("ts", EVENT_S)))[1]
+    assert not window.damage and bright_s(window) == pytest.approx(EVENT_S, abs=0.38)
+
+
+def test_sound_that_a_broadcast_announces_late_is_heard(part):
+    whole = part("ts", EVENT_S)
+    media, (window,) = decode(io.BytesIO(part("ts", audio=None)[: 3 * 188] * 3 + whole))
+    assert media.has_audio and not window.damage and loud_s(window) == pytest.approx(EVENT_S, abs=0.1)
 
 
 def without_tables(data):
@@ -179,7 +191,8 @@ LOSSES = {
     "cut short at": lambda part: part("wav", **WAV)[:100_000],
     "further": lambda part: part("flv", duration_s=6) + part("flv", duration_s=6, audio="libmp3lame")[13:],
     "no header or table": lambda part: part("ts") + without_tables(part("ts", duration_s=6, **MOVED)) + part("ts"),
-    "leaves a gap": lambda part: holed(part("mkv", duration_s=12, audio="flac")),
+    "bytes, and time": lambda part: holed(part("ts", duration_s=60, rate=1, sample_rate_hz=8000)),
+    "time is skipped": lambda part: holed(part("mkv", duration_s=12, audio="flac")),
     "bytes that follow": lambda part: part("wav", **WAV) + np.random.default_rng(0).bytes(99_000),
     "clock goes back": lambda part: (
         (data := part("mkv", duration_s=6, **LIVE)) + data[data.index(b"\x1f\x43\xb6\x75") :]
@@ -189,8 +202,7 @@ LOSSES = {
 
 @pytest.mark.parametrize("cause", LOSSES)
 def test_what_cannot_be_read_is_reported_with_its_cause(part, cause):
-    (window,) = decode(io.BytesIO(LOSSES[cause](part)))[1]
-    assert cause in window.damage
+    assert cause in decode(io.BytesIO(LOSSES[cause](part)))[1][0].damage
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,15 @@
 
 import re
 import zlib
-from collections.abc import Callable, Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator
 
 from sizzle.media.joins.headers import find_header
 
 LOOK_AHEAD_BYTES = 4096  # A finder needs this many bytes after a place to judge it.
 HEADER_BYTES = 1024  # An Ogg file has a first page for each of its streams.
 Finder = Callable[[bytes, int], int | None]  # Takes bytes and their offset in the container, and gives an offset.
-Table = tuple[int, Hashable, Hashable]  # Where it is in the bytes, what it describes, and what it says.
+Table = tuple[int, Hashable, Collection[Hashable]]  # Where it is in the bytes, what it describes, and what it lists.
 
 _TS_PACKET_BYTES = 188
 _TS_TABLE = re.compile(rb"G[\x40-\x5f].(?:[\x10-\x1f]|[\x30-\x3f].\0\xff*)\0([\0\x02]\xb0.)", re.DOTALL)
@@ -44,11 +45,16 @@ def _header(kind: str) -> Finder:
 
 
 def _changed_table(tables: Callable[[bytes], Iterator[Table]]) -> Finder:
-    """For a format that has no header, and repeats what streams it holds."""
-    first: dict[Hashable, Hashable] = {}
+    """For a format that has no header, and repeats what streams it holds: a table that drops one. FFmpeg adds them."""
+    known = defaultdict[Hashable, dict[Hashable, int]](dict)  # The offset at which each was first listed.
 
     def find(data: bytes, offset: int) -> int | None:
-        return next((offset + at for at, key, said in tables(data) if first.setdefault(key, said) != said), None)
+        for at, key, listed in tables(data):
+            firsts, at = known[key], offset + at
+            if any(first < at and each not in listed for each, first in firsts.items()):
+                return at
+            firsts |= {each: min(at, firsts.get(each, at)) for each in listed}
+        return None
 
     return find
 
@@ -60,20 +66,20 @@ def _ts_tables(data: bytes) -> Iterator[Table]:
         if len(section) < 16 or zlib.crc32(section.translate(_BITS_REVERSED)) != 0xFFFF_FFFF:
             continue
         if section[0] == 0:
-            yield match.start(), section[6], section[8:-4]
+            yield match.start(), section[6], [section[at : at + 4] for at in range(8, len(section) - 4, 4)]
             continue
         streams, at = [], 12 + section[11]
         while at + 9 <= len(section):
             streams.append(section[at : at + 3])
             at += 5 + section[at + 4]
-        yield match.start(), section[3:5], frozenset(streams)
+        yield match.start(), section[3:5], streams
 
 
 def _ps_tables(data: bytes) -> Iterator[Table]:
     """The stream ids of each system header. A Video CD has a header for each stream."""
     for match in _PS_TABLE.finditer(data):
         if len(listed := data[match.end() : match.end() + match[1][0] - 6]) == match[1][0] - 6:
-            yield match.start() - 3, listed[:1] if len(listed) == 3 else None, frozenset(listed[::3])
+            yield match.start() - 3, listed[:1] if len(listed) == 3 else None, listed[::3]
 
 
 def _adts_headers(data: bytes) -> Iterator[Table]:
@@ -90,7 +96,7 @@ def _adts_headers(data: bytes) -> Iterator[Table]:
     for match in _ADTS_FRAME.finditer(data):
         at = match.start()
         if (own := shape(at)) not in (known, None) and own == shape(after(at)) == shape(after(after(at))):
-            yield at, None, (known := own)
+            yield at, None, [known := own]
 
 
 def _restarted_fragment() -> Finder:

@@ -83,6 +83,12 @@ class Part:
         self._position += len(data)
         return data
 
+    def ends_within(self, count: int) -> bool:
+        """Whether another part starts in its first `count` bytes."""
+        self.read(count)
+        self.seek(0)
+        return self.length < min(count, self._file_length)
+
     def _end_at(self, offset: int) -> None:
         self.length = offset
         if self.kind == "mpegts":  # A broadcast changes its tables in the middle of frames.
@@ -118,7 +124,7 @@ class Part:
         if found := headers.find_header(rest, headers.other_kinds(self.kind)):
             self.length = reached + found[0]
         # Cameras and phones put notes of their own after an MP4, and recorders reserve space with zeros.
-        return 0 if self.kind == "mp4" or rest.count(0) > 0.9 * len(rest) else self.length - reached
+        return 0 if self.kind in ("mp4", None) or rest.count(0) > 0.9 * len(rest) else self.length - reached
 
     def again(self) -> "Part":
         """The same bytes, for another reader."""
