@@ -82,6 +82,8 @@ def write_tracks(path, *tracks, restamp=lambda packets: packets):
             packet.pts = packet.dts = round(time_s * stream.rate)
             if path.suffix in (".mp4", ".mov", ".ts"):  # These refuse stamps that repeat.
                 packet.pts = packet.dts = latest[stream] = max(packet.pts, latest.get(stream, -1) + 1)
+            elif path.suffix == ".mkv" and len(tracks) == 1:  # It stores only `pts`, which may then go back.
+                packet.dts = 0
             container.mux(packet)
     return path
 

@@ -19,7 +19,7 @@ from sizzle.media.demux import Demuxer
 from sizzle.media.probe import Media, probe
 from sizzle.media.track_labels import Label, may_accompany, ranked_labels
 from sizzle.media.track_likeness import RATE_HZ, Relation, relation
-from sizzle.media.tracks import RUN_UP_S, SETTLE_S, SoundReader
+from sizzle.media.tracks import RUN_UP_S, SETTLE_S, SoundReader, Track
 from sizzle.timeline import SAMPLE_RATE_HZ
 
 EXCERPTS, EXCERPT_S = 12, 6.0
@@ -65,10 +65,10 @@ def open_sound(
 
 @dataclass(frozen=True)
 class _Excerpts:
-    sounds: dict[int, Samples]  # By stream, in order of rank. Each is all its excerpts, end to end.
+    sounds: dict[int, Samples]  # By stream. Each is all its excerpts, end to end.
     surround: set[int]
-    is_whole: bool  # Whether they cover the file.
-    damage: str
+    known: set[int]  # The tracks that hold no more than these do.
+    damage: dict[int, str]
 
     def of(self, tracks: Tracks) -> Samples:
         """Their mix, with surround as loud as a downmix of it would be."""
@@ -78,21 +78,21 @@ class _Excerpts:
 def _choose(
     file: BinaryIO, media: Media, labels: list[Label], are_channels: bool, on_read: OnRead
 ) -> tuple[Tracks, str]:
-    """The best track that holds sound, with those that belong beside it. Also any damage that ruled out a better."""
+    """The best track that holds sound, with those that belong beside it. Also any damage that silenced one."""
     waiting, tones, damage = [label for label in labels if label.channels], list[int](), ""
     while waiting:
         group = [waiting[0], *(label for label in waiting[1:] if may_accompany(waiting[0], label))]
         excerpts = _listen(file, media, group, on_read)
         audible = [label for label in group if _is_audible(excerpts.sounds[label.stream])]
-        if group[0] not in audible:
-            damage = damage or excerpts.damage
+        silent = [label for label in group if label not in audible]
+        damage = next(filter(None, [damage, *(excerpts.damage[label.stream] for label in silent)]), "")
         heard = [label for label in audible if not is_signal(excerpts.sounds[label.stream], RATE_HZ)]
         if heard:
             tracks = tuple(label.stream for label in heard if label is heard[0] or may_accompany(heard[0], label))
             mixes = _mixes(sorted(excerpts.sounds), tracks, excerpts) if are_channels else [(each,) for each in tracks]
             # A microphone may be silent in every excerpt, and silence does no harm to the mix.
-            unheard = [each.stream for each in group if each not in audible and may_accompany(heard[0], each)]
-            return (*_combined(mixes, excerpts), *(() if excerpts.is_whole else unheard)), damage
+            unheard = {each.stream for each in silent if may_accompany(heard[0], each)} - excerpts.known
+            return (*_combined(mixes, excerpts), *unheard), damage
         tones += [label.stream for label in audible]
         waiting = [label for label in waiting if label not in group]
     return (tones[0] if tones else labels[0].stream,), damage
@@ -143,20 +143,24 @@ def _listen(file: BinaryIO, media: Media, group: list[Label], on_read: OnRead) -
     media = replace(media, audio_streams=tuple(label.stream for label in group))
     length_s = min(media.claimed_s or 0, math.inf if media.is_indexed else MAX_STREAMED_S)
     step_s = max(length_s / EXCERPTS, EXCERPT_S)
-    parts: list[list[Samples]] = []
-    damage, end_s = "", 0.0
+    parts: dict[int, list[Samples]] = {index: [] for index in media.audio_streams}
+    damage, empty, end_s = dict.fromkeys(parts, ""), set(parts), -math.inf
     with ExitStack() as held:
         for start_s in (np.arange(EXCERPTS) * step_s + (step_s - EXCERPT_S) / 2).tolist():
-            if not parts or (media.is_indexed and start_s > end_s + 2 * RUN_UP_S):
+            if end_s < 0 or (media.is_indexed and start_s > end_s + 2 * RUN_UP_S):
                 held.close()
                 container, part = held.enter_context(open_container(file, on_read))
                 demuxer = Demuxer(container, part, media, media.audio_streams, start_s - RUN_UP_S)
-                tracks = SoundReader(demuxer).tracks
+                tracks = {index: Track(demuxer, index) for index in parts}
             demuxer.sound_from_s, end_s = start_s - RUN_UP_S, start_s + EXCERPT_S
-            parts.append([soxr.resample(each.read(start_s, end_s)[:, 0], SAMPLE_RATE_HZ, RATE_HZ) for each in tracks])
-            damage = damage or demuxer.damage
+            for index, track in tracks.items():
+                parts[index].append(soxr.resample(track.read(start_s, end_s)[:, 0], SAMPLE_RATE_HZ, RATE_HZ))
+                damage[index], demuxer.damage = damage[index] or demuxer.damage, ""
+                if not track.is_empty:
+                    empty.discard(index)
             if has_ended := not demuxer.reaches(end_s + SETTLE_S):
                 break
-    sounds = dict(zip(media.audio_streams, np.concatenate(parts, axis=1), strict=True))
+    sounds = {index: np.concatenate(its) for index, its in parts.items()}
     surround = {label.stream for label in group if label.channels > 2}
-    return _Excerpts(sounds, surround, has_ended and step_s == EXCERPT_S, damage)
+    is_whole = has_ended and step_s == EXCERPT_S
+    return _Excerpts(sounds, surround, set(parts) if is_whole else empty, damage)

@@ -89,6 +89,11 @@ class Track:
         self._packets = deque[Timed]()
         self._given_up_s = -math.inf
 
+    @property
+    def is_empty(self) -> bool:
+        """As far as it has been read."""
+        return not self._packets
+
     def read(self, start_s: float, end_s: float, *, stereo: bool = False) -> Samples:
         """(samples, 1 or 2)"""
         track, first = _silence(start_s, end_s, stereo), round(start_s * SAMPLE_RATE_HZ)

@@ -38,6 +38,7 @@ UNEVEN = {
     "every stamp twice": at(lambda t: t[np.arange(len(t)) // 2 * 2]),
     "stalls that catch up": at(lambda t: np.select([(t > 5) & (t < 7), (t > 33) & (t < 40)], [7, 40], t)),
     "packets stored twice": lambda packets: [each for n, each in enumerate(packets) for _ in range(1 + (n % 9 == 4))],
+    "stamps out of order": lambda packets: [(t + (n % 7 == 3) * 0.3, data) for n, (t, data) in enumerate(packets)],
     "empty packets": lambda packets: [
         each for n, (t, data) in enumerate(packets) for each in [(t, data), *[(t + 0.01, b"")] * (n % 3 == 0)]
     ],
@@ -103,6 +104,21 @@ def test_sound_keeps_to_the_clock_without_gaps_where_its_rate_is_off(tmp_path, p
     found = np.flatnonzero(played > 0.4)
     assert found[np.diff(found, prepend=0) > 9] / RATE == pytest.approx(clicks_s * pace, abs=0.03)
     assert np.count_nonzero(played[RATE : 60 * RATE] == 0) == 0
+
+
+def test_one_wild_stamp_costs_nothing(tmp_path):
+    def wild(packets):
+        return [(time_s + 15 * (n == 40), data) for n, (time_s, data) in enumerate(packets)]
+
+    assert error(heard(write_tracks(tmp_path / "a.mkv", music(8), restamp=wild), 1, 4), 1, music(8)) < 1e-3
+
+
+def test_sound_that_other_sound_hides_is_damage(tmp_path):
+    def set_back(packets):
+        return [(time_s - 1.5 * (time_s > 4), data) for time_s, data in packets]
+
+    (window,) = decode(write_tracks(tmp_path / "a.mkv", music(8), restamp=set_back))[1]
+    assert "near 2.5 s: some sound has the same timestamps" in window.damage
 
 
 def test_a_long_stretch_that_cannot_be_decoded_is_damage_in_every_window(tmp_path):

@@ -103,7 +103,7 @@ def test_mono_tracks_are_taken_as_the_channels_of_mixes(tmp_path, case):
 
 def test_a_microphone_that_is_silent_in_every_excerpt_is_still_heard(tmp_path, monkeypatch):
     monkeypatch.setattr("sizzle.media.track_choice.EXCERPTS", 1)
-    assert chosen(write_tracks(tmp_path / "a.mkv", GAME, voice(12, winner=9.5)))[0] == (1, 2)
+    assert chosen(write_tracks(tmp_path / "a.mkv", GAME, voice(12, winner=9.5), SILENCE[:0])) == ((1, 2), "")
 
 
 def test_tracks_that_are_asked_for_are_taken_as_they_are(tmp_path):
