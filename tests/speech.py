@@ -1,10 +1,12 @@
 """Speech whose words are known, and the pipeline's walk over windows, for the benchmarks and tests of the words."""
 
 import io
+import json
+import math
 import subprocess
 import tarfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -13,10 +15,14 @@ import numpy as np
 import pyarrow as pa
 
 from sizzle.media.sound import Sound
+from sizzle.media.spoken import SPEECH
+from sizzle.media.windows import Span, Window
 from sizzle.text.cues import Cue
 from sizzle.text.word import Word
 from sizzle.text.words import WordFinder, join_windows
 from sizzle.timeline import LEAD_S, MAX_WINDOW_S, SAMPLE_RATE_HZ, SPEECH_RATE_HZ, TAIL_S
+
+LINES = json.loads((SPEECH / "lines.json").read_text())
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,16 @@ def read_sound(file: Path | io.BytesIO, sample_rate_hz: int = SAMPLE_RATE_HZ) ->
     with av.open(file) as container:
         frames = [part for frame in [*container.decode(audio=0), None] for part in resampler.resample(frame)]
     return Sound(np.concatenate([frame.to_ndarray()[0] for frame in frames]), sample_rate_hz)
+
+
+def planted(duration_s, **starts_s):
+    """Silence with the demo's lines at those times, and a cue that fits each exactly."""
+    samples, cues = np.zeros(round(duration_s * SAMPLE_RATE_HZ), np.float32), []
+    for name, start_s in starts_s.items():
+        line = read_sound(SPEECH / f"{name}.opus")
+        samples[round(start_s * SAMPLE_RATE_HZ) :][: len(line.samples)] = line.samples
+        cues.append(Cue(start_s, start_s + line.end_s, LINES[name]))
+    return Sound(samples, SAMPLE_RATE_HZ), cues
 
 
 def timit_recordings(data: Path, count: int = 3, *, pauses: bool = True) -> list[Recording]:
@@ -65,13 +81,7 @@ def _joined(sentences: Sequence[dict[str, bytes]], pauses: bool) -> Recording:
 def find_windows(
     finder: WordFinder, sound: Sound, cues: list[Cue] | None = None, window_s: float = MAX_WINDOW_S
 ) -> list[pa.Table]:
-    tables = []
-    for start_s in np.arange(0, sound.end_s, window_s).tolist():
-        end_s = min(start_s + window_s, sound.end_s)
-        first = round((start_s - LEAD_S) * SAMPLE_RATE_HZ)
-        heard = Sound(sound.between(start_s - LEAD_S, end_s + TAIL_S), SAMPLE_RATE_HZ, first)
-        tables.append(finder.find(heard, start_s, end_s, cues))
-    return tables
+    return [finder.find(each.sound, each.start_s, each.end_s, cues) for each in windows_of(sound, window_s=window_s)]
 
 
 def find_words(
@@ -106,3 +116,12 @@ def say(text: str, voice: str = "en-us", words_per_minute: int = 150) -> Sound:
     command = ["espeak-ng", "-v", voice, "-s", str(words_per_minute), "-z", "--stdout", "--stdin"]
     wave = subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
     return Sound(np.trim_zeros(read_sound(io.BytesIO(wave)).samples), SAMPLE_RATE_HZ)
+
+
+def windows_of(sound: Sound, span: Span = Span(), window_s: float = MAX_WINDOW_S) -> Iterator[Window]:  # noqa: B008
+    """As the decoder gives them."""
+    for index in range(math.ceil(sound.end_s / window_s))[span.first : span.stop]:
+        start_s, end_s = index * window_s, min((index + 1) * window_s, sound.end_s)
+        first = round((start_s - LEAD_S) * SAMPLE_RATE_HZ)
+        heard = Sound(sound.between(start_s - LEAD_S, end_s + TAIL_S), SAMPLE_RATE_HZ, first)
+        yield Window(index, np.array([start_s, end_s]), end_s == sound.end_s, None, heard, "")

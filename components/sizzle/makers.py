@@ -96,7 +96,7 @@ def _perceptual_frames(window: "Window", _: Sequence[Cue]) -> pa.Table:
 
 def _word_finder(method: Method, folder: Path | None, threads: int) -> Measure:
     assert folder
-    finder = words.WordFinder(folder, method.speech, threads)
+    finder = words.shared_finder(folder, method.speech, threads)
     if method.speech.speech and method.speech_device != "cpu":
         from sizzle.text.on_gpu import CheckedWordFinder
 

@@ -18,7 +18,7 @@ from sizzle.lake.schemas import Row
 from sizzle.lake.storage import PATIENCE_S, Entry, Store
 from sizzle.render.mark import is_export
 from sizzle.text.settings import SpeechSettings
-from sizzle.text.subtitles import SUBTITLE_SUFFIXES, choose_sidecar
+from sizzle.text.subtitle_choice import SUBTITLE_SUFFIXES, choose_sidecars
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class SourceFile:
     video_id: str
     store: Store
     entry: Entry
-    sidecar: Entry | None = None
+    sidecars: tuple[Entry, ...] = ()  # Its subtitle files, best first.
 
     @property
     def uri(self) -> str:
@@ -200,8 +200,8 @@ def _videos(
             videos.append(entry)
     for entry in videos:
         near = subtitles.get(_stem(entry.path)) if subtitles else None
-        sidecar = near.get(choose_sidecar(entry.path, near, speech) or "") if near else None
-        yield SourceFile(video_id_of(store.uri_of(entry.path)), store, entry, sidecar)
+        sidecars = tuple(near[name] for name in choose_sidecars(entry.path, near, speech)) if near else ()
+        yield SourceFile(video_id_of(store.uri_of(entry.path)), store, entry, sidecars)
 
 
 def _is_footage(file: SourceFile, listing: Listing) -> bool:

@@ -7,21 +7,22 @@ from typing import BinaryIO
 
 from sizzle.cache import digest
 from sizzle.encoders.settings import FeatureSettings
-from sizzle.errors import DamageError, MediaError, UsageError
+from sizzle.errors import DamageError, MediaError
 from sizzle.ingest.discovery import SourceFile, ToRead
 from sizzle.ingest.staging import NO_WINDOWS, DoneWindows, Staging
+from sizzle.ingest.subtitles import SubtitleReader
 from sizzle.lake.features import FeatureStore, Stamp
 from sizzle.lake.hls import Segments
 from sizzle.lake.ids import content_id_of, is_legacy_id
 from sizzle.lake.kinds import KINDS, Kind, kinds_of
-from sizzle.media.container import open_container
 from sizzle.media.joins.part import Part
 from sizzle.media.probe import Media, keyframe_times_s
 from sizzle.media.spans import entry_windows
 from sizzle.media.stated_timecode import stated_timecode
 from sizzle.media.track_choice import open_probed
+from sizzle.text.cues import Cue
 from sizzle.text.settings import SpeechSettings
-from sizzle.text.subtitles import Cue, check_size, embedded_cues, read_cues
+from sizzle.text.words import WordFinder
 from sizzle.timeline import Grid
 
 STAGED_FORMAT = 2  # Raise it when a window's tables change, so that those of two releases are not joined.
@@ -61,9 +62,15 @@ class Probed:
         return Staging(features.store, self.video_id, digest(made_from, wanted, STAGED_FORMAT), digest(made_from))
 
 
-def open_file(task: ToRead, features: FeatureSettings, speech: SpeechSettings, on_read: Callable[[], object]) -> Probed:
-    """Reads the source, and not the lake."""
-    file, problem, cues = task.file, "", list[Cue]()
+def open_file(
+    task: ToRead,
+    features: FeatureSettings,
+    speech: SpeechSettings,
+    on_read: Callable[[], object],
+    finder: Callable[[], WordFinder] | None = None,
+) -> Probed:
+    """Reads the source, and not the lake. Without `finder`, subtitles are not checked against the sound."""
+    file = task.file
     with file.open() as stream:
         try:
             with open_probed(stream, features.audio_tracks, on_read) as (container, media):
@@ -78,18 +85,8 @@ def open_file(task: ToRead, features: FeatureSettings, speech: SpeechSettings, o
             media, start_timecode=label, timecode_rate=rate, damage=_missing_segments(stream) or media.damage
         )
         content_id = task.content_id or content_id_of(stream, on_read)
-        try:
-            if file.sidecar:
-                check_size(file.sidecar.size_bytes, file.sidecar.path)
-                cues = read_cues(file.store.read(file.sidecar.path), file.sidecar.path)
-        except UsageError as error:
-            problem = f"Its subtitles were not used: {error}"
-        try:
-            if has_text and not cues:
-                with open_container(stream) as (container, _):
-                    cues = embedded_cues(container, media.origin_s, speech)
-        except UsageError as error:
-            problem = problem or f"Its subtitles were not used: {error}"
+        subtitles = SubtitleReader(file, stream, media, speech, finder, on_read)
+        cues, problem = subtitles.read(has_text_tracks=has_text)
     if file.store.is_local:  # An object store checks each read itself.
         file.require_unchanged()
     span_starts = entry_windows(keyframes_s, media.claimed_s, Grid(features.clip_s))

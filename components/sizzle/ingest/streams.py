@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from sizzle.errors import StorageError
 from sizzle.lake.hls import MAX_PLAYLIST_BYTES, PLAYLIST_SUFFIXES, Playlist, Playlists, Stream
 from sizzle.lake.storage import Entry, Store
-from sizzle.text.subtitles import SUBTITLE_SUFFIXES
+from sizzle.text.subtitle_choice import SUBTITLE_SUFFIXES
 
 log = logging.getLogger(__name__)
 

@@ -3,10 +3,13 @@
 import html
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+
+from sizzle.errors import UsageError
+from sizzle.text.readings import are_readings, speech_beside_readings
+from sizzle.text.speakers import without_speakers
 
 ADJOINING_S = 0.1  # Cues this close follow each other without a break.
 FASTEST_S_PER_CHARACTER = 0.025  # Nobody speaks faster.
@@ -15,7 +18,6 @@ _INVISIBLE = r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u202a
 _NOT_SHOWN = re.compile(rf"<rt>[^<]*|</?[a-zA-Z][^<>]*>|{_INVISIBLE}")
 _DESCRIPTION = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|（[^（）]*）|【[^【】]*】|(?<![\w*])\*[^*\n]+\*(?![\w*])|[♩♪♫♬]")
 _TURN = re.compile(r"^(?:[-–—#]|>>+|\s)+(?!\d)|>>+|\s#$")
-_LABEL = re.compile(r"((?:[\w.'’#-]+ ){0,2}[\w.'’#-]+) ?:(?: |$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,34 +27,21 @@ class Cue:
     text: str
 
 
-def spoken_cues(shown: Iterable[Cue]) -> list[Cue]:
-    """`shown` has the lines of each cue as they stand in the file."""
-    cues = [replace(cue, text=_without_markup(cue.text)) for cue in sorted(shown, key=lambda cue: cue.start_s)]
-    cues = [cue for cue in _without_speakers(cues) if any(map(str.isalnum, cue.text))]
+def spoken_cues(shown: Iterable[Cue], name: str = "The file") -> list[Cue]:
+    """`shown` has the lines of each cue as they stand in the file. Raises UsageError if they are a device's."""
+    cues = sorted(shown, key=lambda cue: cue.start_s)
+    texts = [_NOT_SHOWN.sub("", html.unescape(_NOT_SHOWN.sub("", cue.text))) for cue in cues]
+    if are_readings(texts) and not any(texts := speech_beside_readings(texts)):
+        raise UsageError(f"{name} holds readings, such as a camera's or a clock's, and no speech.")
+    texts = without_speakers([_without_descriptions(text) for text in texts])
+    cues = [replace(cue, text=text) for cue, text in zip(cues, texts, strict=True) if any(map(str.isalnum, text))]
     return _without_overlaps(_without_repeats(cues))
 
 
-def _without_markup(text: str) -> str:
-    text = _NOT_SHOWN.sub("", html.unescape(_NOT_SHOWN.sub("", text)))
-    text = _DESCRIPTION.sub(" ", unicodedata.normalize("NFC", text))
+def _without_descriptions(text: str) -> str:
+    """Twice, for a name such as `(Pat Lee (Guest))`."""
+    text = _DESCRIPTION.sub(" ", _DESCRIPTION.sub(" ", unicodedata.normalize("NFC", text)))
     return "\n".join(_TURN.sub("", " ".join(line.split())).lstrip(": ") for line in text.split("\n"))
-
-
-def _without_speakers(cues: list[Cue]) -> list[Cue]:
-    labels = Counter(label[1] for cue in cues for line in cue.text.split("\n") if (label := _LABEL.match(line)))
-
-    def spoken(line: str) -> str:
-        label = _LABEL.match(line)
-        if label and _is_name(label[1], used_again=labels[label[1]] > 1):
-            line = line[label.end() :]
-        return " ".join(line.split())
-
-    return [replace(cue, text="\n".join(filter(None, map(spoken, cue.text.split("\n"))))) for cue in cues]
-
-
-def _is_name(label: str, *, used_again: bool) -> bool:
-    """`Look:` and `HERE'S THE THING:` might be speech, unless they keep opening lines. `JOHN:` is not."""
-    return (label.isupper() or label.istitle()) if used_again else (label.isupper() and label.count(" ") < 2)
 
 
 def _repeated_length(before: Cue, cue: Cue) -> int:

@@ -14,6 +14,7 @@ LOOK_AHEAD_S = 1.0  # Into a cue that follows at once, so that the last word bef
 MAX_RUN_S = 15.0
 MAX_STRAY_S = 1.0  # How far a word may lie from its own cue, within a run.
 LANGUAGE_CONTEXT_CUES = 10
+TRIED_CUES, TRIED_CHARACTERS = 3, 30
 
 
 def starting_in(cues: Sequence[Cue], start_s: float, end_s: float) -> range:
@@ -46,6 +47,13 @@ def aligned_words(cues: Sequence[Cue], own: range, sound: Sound, aligner: Aligne
             alone = range(index, index + 1)
             words += align(alone) or spread_words(cues, alone)
     return words
+
+
+def share_in_place(cues: Sequence[Cue], own: range, sound: Sound, aligner: Aligner) -> float:
+    """Of a few of the longer cues, the share whose words are said when they are shown."""
+    longest = sorted(own, key=lambda index: -min(len(cues[index].text), TRIED_CHARACTERS))[:TRIED_CUES]
+    found = [bool(_align(cues, range(index, index + 1), 0.0, sound, aligner)) for index in longest]
+    return sum(found) / max(len(found), 1)
 
 
 def _written(cue: Cue) -> list[str]:

@@ -1,24 +1,27 @@
-"""Finding and reading a video's subtitles: a file beside it, or a text track inside it."""
+"""Reading subtitles: a file beside a video, or the text tracks inside it."""
 
 import re
 import warnings
-from collections.abc import Iterable
-from pathlib import PurePosixPath
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sizzle.errors import UsageError
 from sizzle.text.cues import Cue, spoken_cues
 from sizzle.text.settings import SpeechSettings
+from sizzle.text.subtitle_choice import MOST_CANDIDATES, is_whole_speech, language_rank
 
 if TYPE_CHECKING:
+    from av import Packet
     from av.container import InputContainer
     from pysubs2 import SSAEvent
 
-SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")  # In order of preference.
+Readers = Sequence[Callable[[], list[Cue]]]  # Each gives what is spoken in one file or track, or raises UsageError.
+
 MAX_SUBTITLE_BYTES = 32 * 2**20
 MAX_CUE_CHARACTERS = 20_000
 TEXT_CODECS = {"mov_text", "subrip", "srt", "ass", "ssa", "webvtt", "text"}
-NEUTRAL_TAGS = {"sdh", "cc", "default", "auto", "orig", "und"}  # In a sidecar's name, beside or in place of a language.
+_TRACK = "The subtitle track"
 
 _TIME = r"(?:(\d{1,2}):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,9})|:(\d{3}))?"
 _ARROW = r"(?:[-–—]{1,3} ?>|→)"
@@ -27,44 +30,6 @@ _MEANT_AS_TIMING = re.compile(r"\s*-?\d[^\s>]*\s*-->|\s*\d+:\d\d:\d\d[.,]\d+\W+\
 _INLINE_TIME = re.compile(r"<[\d:.]+>")
 _ASS_DRAWING = re.compile(r"\\p[1-9]")
 _ASS_EVENT = re.compile(r"^[ \t]*Dialogue:", re.MULTILINE)
-
-
-def choose_sidecar(video_name: str, subtitle_names: Iterable[str], settings: SpeechSettings) -> str | None:
-    """Which of the subtitle files in a video's folder is its own, if any.
-
-    `film.mp4` owns `film.srt`, `film.mp4.srt`, `film.en.srt` and `film.pt-BR.sdh.srt`. It owns neither
-    `film.part2.srt`, which is another video's, nor `film.en.forced.srt`, which holds only the foreign lines.
-    """
-    video = PurePosixPath(video_name.lower())
-    stem = f"{video.stem}."
-    ranked = []
-    for name in subtitle_names:
-        base = name.rpartition("/")[2].lower()
-        if not base.startswith(stem) or not base.endswith(SUBTITLE_SUFFIXES):
-            continue
-        *tags, suffix = base.removeprefix(stem).split(".")
-        tags = [tag for tag in tags if tag not in NEUTRAL_TAGS and f".{tag}" != video.suffix]
-        if all(tag == settings.subtitle_language.lower() or _language(tag) for tag in tags):
-            rank = _language_rank(tags[0] if tags else None, settings)
-            ranked.append((rank, SUBTITLE_SUFFIXES.index(f".{suffix}"), len(name), name))
-    return min(ranked)[-1] if ranked else None
-
-
-def _language(tag: str) -> str | None:
-    """The two-letter code of a tag such as `en`, `en-GB`, `eng` or `English`."""
-    from iso639 import Lang, is_language
-
-    primary = re.split("[-_]", tag.lower())[0]
-    return next((Lang(form).pt1 or None for form in (primary, primary.title()) if is_language(form)), None)
-
-
-def _language_rank(tag: str | None, settings: SpeechSettings) -> int:
-    """The very tag that was asked for comes first, then its language, then an unstated one, then any other."""
-    if not tag or tag == "und":
-        return 2
-    if tag.lower().replace("_", "-") == settings.subtitle_language.lower().replace("_", "-"):
-        return 0
-    return 1 if _language(tag) == _language(settings.subtitle_language) else 3
 
 
 def check_size(size_bytes: int, name: str) -> None:
@@ -143,10 +108,10 @@ def _stamp(hours: str | None, minutes: str, seconds: str, fraction: str | None, 
     return f"{hours or '':0>2}:{minutes:0>2}:{seconds:0>2},{fraction or milliseconds or '':0<3.3}"
 
 
-def embedded_cues(container: "InputContainer", origin_s: float, settings: SpeechSettings) -> list[Cue]:
-    """What is spoken in the best text track. `origin_s` is the timestamp at which playback starts.
+def text_tracks(container: "InputContainer", origin_s: float, settings: SpeechSettings) -> Readers:
+    """The tracks that may hold the speech, best first. `origin_s` is the timestamp at which playback starts.
 
-    If there is such a track, the container is left at its end. In MP4 and MOV only that track's bytes are read.
+    If there are any, the container is left at its end. In MP4 and MOV only those tracks' bytes are read.
     """
     import av
     from av.stream import Discard, Disposition
@@ -157,34 +122,42 @@ def embedded_cues(container: "InputContainer", origin_s: float, settings: Speech
         if track.codec_context
         and track.codec_context.name in TEXT_CODECS
         and not track.disposition & (Disposition.forced | Disposition.comment | Disposition.descriptions)
+        and is_whole_speech(" ".join(track.metadata.get(key, "") for key in ("title", "name", "handler_name")))
     ]
-    if not tracks:
-        return []
+    tracks.sort(key=lambda t: (language_rank(t.language, settings), not t.disposition & Disposition.default))
+    packets: dict[int, list[Packet]] = {track.index: [] for track in tracks[:MOST_CANDIDATES]}
+    sizes_bytes, failure = dict.fromkeys(packets, 0), ""
+    for stream in container.streams:
+        stream.discard = Discard.default if stream.index in packets else Discard.all
+    try:
+        for packet in container.demux(tracks[:MOST_CANDIDATES]) if tracks else ():
+            if packet.pts is not None and packet.size:
+                sizes_bytes[packet.stream_index] += packet.size
+                if sizes_bytes[packet.stream_index] <= MAX_SUBTITLE_BYTES:
+                    packets[packet.stream_index].append(packet)
+    except av.FFmpegError as error:
+        failure = str(error.strerror)
+
+    def read(index: int) -> list[Cue]:
+        check_size(sizes_bytes[index], _TRACK)
+        if failure:
+            raise UsageError(f"{_TRACK} cannot be read: {failure}.")
+        try:
+            return _cues([event for packet in packets[index] for event in _events(packet, origin_s)], _TRACK)
+        except av.FFmpegError as error:
+            raise UsageError(f"{_TRACK} cannot be read: {error.strerror}.") from error
+
+    return [partial(read, index) for index in packets]
+
+
+def _events(packet: "Packet", origin_s: float) -> "list[SSAEvent]":
+    """FFmpeg gives every text codec as the fields of an ASS line."""
     from pysubs2 import SSAEvent
 
-    track = min(tracks, key=lambda t: (_language_rank(t.language, settings), not t.disposition & Disposition.default))
-    name = "The subtitle track"
-    others = [(stream, stream.discard) for stream in container.streams if stream.index != track.index]
-    events, size_bytes = [], 0
-    try:
-        for stream, _ in others:
-            stream.discard = Discard.all
-        for packet in container.demux(track):
-            if packet.pts is None or not packet.size:
-                continue
-            size_bytes += packet.size
-            check_size(size_bytes, name)
-            start_ms = round(1000 * (packet.pts * packet.time_base - origin_s))
-            end_ms = start_ms + round(1000 * (packet.duration or 0) * packet.time_base)
-            for subtitle in packet.decode():  # FFmpeg gives every text codec as the fields of an ASS line.
-                text = getattr(subtitle, "ass", b"").decode(errors="replace").split(",", 8)[-1]
-                events.append(SSAEvent(start=start_ms, end=end_ms, text=text))
-    except av.FFmpegError as error:
-        raise UsageError(f"{name} cannot be read: {error.strerror}.") from error
-    finally:
-        for stream, discard in others:
-            stream.discard = discard
-    return _cues(events, name)
+    start_ms = round(1000 * ((packet.pts or 0) * packet.time_base - origin_s))
+    end_ms = start_ms + round(1000 * (packet.duration or 0) * packet.time_base)
+    texts = (getattr(subtitle, "ass", b"").decode(errors="replace").split(",", 8)[-1] for subtitle in packet.decode())
+    return [SSAEvent(start=start_ms, end=end_ms, text=text) for text in texts]
 
 
 def _cues(events: "list[SSAEvent]", name: str) -> list[Cue]:
@@ -195,4 +168,4 @@ def _cues(events: "list[SSAEvent]", name: str) -> list[Cue]:
                 f"{name}: the cue at {event.start / 1000:.1f} s is longer than the limit, "
                 f"{MAX_CUE_CHARACTERS:,} characters."
             )
-    return spoken_cues(Cue(max(event.start, 0) / 1000, event.end / 1000, event.plaintext) for event in shown)
+    return spoken_cues((Cue(max(event.start, 0) / 1000, event.end / 1000, event.plaintext) for event in shown), name)

@@ -42,12 +42,17 @@ def _levels(samples: NDArray[np.float32]) -> NDArray[np.float64]:
     return np.convolve(np.sqrt((steps**2).mean(axis=1)), _PAUSE, "same")
 
 
-def speech_pieces(sound: Sound, start_s: float, end_s: float) -> list[Stretch]:
-    """The speech between two times, with a little room around it, in pieces that end where it is quietest."""
+def voiced_stretches(sound: Sound, start_s: float, end_s: float) -> list[Stretch]:
+    """The speech between two times, with a little room around it."""
     origin_s = max(start_s - WARM_UP_S, 0.0)
     found = voiced_stretches_s(sound.between(origin_s, end_s + 0.5))
     spans = [(origin_s + first_s, origin_s + last_s) for first_s, last_s in found]
-    return [piece for each in between(spans, start_s, end_s, SHORTEST_SPEECH_S) for piece in _in_pieces(sound, each)]
+    return between(spans, start_s, end_s, SHORTEST_SPEECH_S)
+
+
+def speech_pieces(sound: Sound, start_s: float, end_s: float) -> list[Stretch]:
+    """The same in pieces that end where it is quietest."""
+    return [piece for each in voiced_stretches(sound, start_s, end_s) for piece in _in_pieces(sound, each)]
 
 
 def _in_pieces(sound: Sound, stretch: Stretch) -> list[Stretch]:

@@ -4,7 +4,7 @@ import hashlib
 import re
 import shutil
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -109,9 +109,9 @@ class WordFinder:
         from sizzle.text.subtitle_words import aligned_words, in_english, spread_words, starting_in
 
         own = starting_in(cues, start_s, end_s)
-        english = bool(own) and in_english(cues, own, self._aligner)
+        english = bool(own) and in_english(cues, own, self.aligner)
         if english and sound is not None:
-            return aligned_words(cues, own, sound.resampled(SPEECH_RATE_HZ), self._aligner), True
+            return aligned_words(cues, own, sound.resampled(SPEECH_RATE_HZ), self.aligner), True
         return spread_words(cues, own), english
 
     def _from_speech(self, sound: "Sound", start_s: float, end_s: float) -> pa.Table:
@@ -124,7 +124,7 @@ class WordFinder:
             return _no_words()
         language = self._settings.speech_language or self._transcriber.only_language
         tables = []
-        for version in Listener(self._transcriber, sound, pieces, start_s, end_s).versions(language, self._aligner):
+        for version in Listener(self._transcriber, sound, pieces, start_s, end_s).versions(language, self.aligner):
             if table := self._table(version.words, version.language == "en", "transcript"):
                 for name in VERSION_COLUMNS:
                     table = table.append_column(name, pa.repeat(getattr(version, name), len(table)))
@@ -158,7 +158,7 @@ class WordFinder:
         return ratings[rows].round(4).T.tolist()
 
     @cached_property
-    def _aligner(self) -> "Aligner":
+    def aligner(self) -> "Aligner":
         from sizzle.text.alignment import Aligner
 
         return Aligner()
@@ -182,6 +182,12 @@ class WordFinder:
     @cached_property
     def _vectors(self) -> PretrainedVectors:
         return PretrainedVectors(self._folder / "vectors", self._threads)
+
+
+@lru_cache(1)
+def shared_finder(folder: Path, settings: SpeechSettings, threads: int) -> WordFinder:
+    """So that a process loads each model once, whether it checks subtitles or extracts."""
+    return WordFinder(folder, settings, threads)
 
 
 def _no_words() -> pa.Table:

@@ -205,7 +205,7 @@ def _is_current(file: SourceFile, video: Row, versions: Versions) -> bool:
         return False
     if video["status"] == "failed":
         return not versions.settings.sources.retry_failed
-    return video["status"] in USABLE_STATUSES and redoing.hash_of(video) == versions.features(file.sidecar)
+    return video["status"] in USABLE_STATUSES and redoing.hash_of(video) == versions.features(file.sidecars)
 
 
 def _legacy_id_by_etag(file: SourceFile, twins: list[Row], legacy: LegacyContent) -> str | None:

@@ -200,7 +200,7 @@ class Batches:
         row = outcome.row | {"scoring_version": versions.scoring if outcome.moments else None}
         if history.file:
             token = self._tasks[outcome.video_id].redo or (history.previous and redoing.token_of(history.previous))
-            row["features_version"] = redoing.with_token(versions.features(history.file.sidecar), token or "")
+            row["features_version"] = redoing.with_token(versions.features(history.file.sidecars), token or "")
         return row_after_success(history, row, *self._now)
 
     def _commit(self, rows: list[Row], finished: list[Finished], settled: list[str]) -> None:

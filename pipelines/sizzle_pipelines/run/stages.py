@@ -31,6 +31,7 @@ from sizzle.media.hardware.spans import Hardware
 from sizzle.media.windows import Span, Window
 from sizzle.scoring import Moments, Scorer
 from sizzle.summary.settings import SummarySettings
+from sizzle.text.words import WordFinder, shared_finder
 from sizzle.timeline import Grid
 from sizzle.topics.finding import TopicScorer, find_topics
 from sizzle.topics.prompt_scorer import KINDS_READ
@@ -75,7 +76,7 @@ class Stages:
         try:
             with self._attempt(task.video_id, "probe") as on_progress:
                 with _reading_the_source():
-                    video = open_file(task, self.method.features, self.method.speech, on_progress)
+                    video = open_file(task, self.method.features, self.method.speech, on_progress, self._word_finder)
                 return compared_with_lake(self.features, task, video)
         except Exception as error:
             return _setback(task.video_id, error)
@@ -204,6 +205,9 @@ class Stages:
     def _span_step(self, span: Span) -> str:
         """Attempts on a GPU are counted apart, since a death there is not held against the file."""
         return f"span-{span.first}{'-gpu' if self.hardware else ''}"
+
+    def _word_finder(self) -> WordFinder:
+        return shared_finder(self.networks["words"].unpack(), self.method.speech, self.threads)
 
     def _marker(self, video_id: str, name: str) -> str:
         return f"{STAGING}/{video_id}/{self.run_id}.{name}"

@@ -1,5 +1,6 @@
 """What a run wants the rows of a video to have been made with."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -62,11 +63,10 @@ class Versions:
     def _features(self) -> str:
         return digest(str(self.spaces), self.settings.features.audio_tracks, *filter(None, [self.spaces.shots]))
 
-    def features(self, sidecar: Entry | None) -> str:
+    def features(self, sidecars: Sequence[Entry]) -> str:
         """The same through whichever source the file is found."""
-        if not sidecar:
-            return self._features
-        return digest(self._features, sidecar.path.rpartition("/")[2], sidecar.version, sidecar.size_bytes)
+        facts = [fact for each in sidecars for fact in (each.path.rpartition("/")[2], each.version, each.size_bytes)]
+        return digest(self._features, *facts) if sidecars else self._features
 
     @cached_property
     def model_name(self) -> str:

@@ -1,5 +1,6 @@
 import pytest
 
+from sizzle.errors import UsageError
 from sizzle.text.cues import Cue, spoken_cues
 from sizzle.text.word import bare, split_words, spread
 
@@ -31,6 +32,63 @@ def test_only_speech_is_kept(shown, spoken):
 
 def test_a_name_that_keeps_opening_lines_is_a_speaker():
     assert said("Ann Lee: Ready?", "Look: a bird.", "Ann Lee: Go.") == ["Ready?", "Look: a bird.", "Go."]
+
+
+LINES = ["Shall we start?", "here is the thing: we won", "Yes.", "It is 10:30 now."]
+
+
+@pytest.mark.parametrize("form", ["{}: {}", "{}：{}", "({})\n{}", "<v {}>{}</v>", "{}:\n{}"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Lee, Ann (she/her)", "room 4 laptop"] * 2,
+        ["Dr. J. van der Berg | Acme Ltd", "ann@example.com", "Bo’s iPad (2)", "+1 555 0100"],
+        ["王芳", "The Smiths", "The Smiths", "王芳"],
+    ],
+)
+def test_a_meetings_display_names_are_not_said(form, names):
+    assert said(*map(form.format, names, LINES)) == LINES
+
+
+def test_a_name_may_stand_on_a_line_of_its_own():
+    assert said(*map("{}\n{}".format, ["Ann Lee", "guest"] * 2, LINES)) == LINES
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Step 1: boil the water.", "Step 2: add salt.", "Step 3: wait."],
+        ["Remember: stay left.", "Remember: no phones.", "The rule is simple: listen.", "Off we go."],
+        ["Hör zu: es ist spät.", "Wir gehen.", "Jetzt."],
+        ["We paid 20, 30, even 40.", "It ended 3 to 1 in 1966.", "Call 555 0100!"],
+        ["the score is 1 to 0 now", "the score is 2 to 0 now", "the score is 2 to 1 now"],
+        ["Lap 2"],
+    ],
+)
+def test_colons_and_numbers_in_speech_stay(lines):
+    assert said(*lines) == lines
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "F/2.8, SS 320, ISO 100, EV 0, GPS (8.54{0}, 47.37, 19), D {0}.10m, H.S 0.00m/s",
+        "HOME(149.02,-20.25) 2017.08.05 14:11:0{0}\nISO:100 Shutter:60 EV: Fnum:2.2",
+        "$GPRMC,12351{0},A,4807.038,N,01131.000,E,022.4,084.4,230394,003.1,W*6A",
+        "Front door\nMon Jan 1 12:00:0{0} UTC 2024",
+        "Speed: 4{0} km/h\nHigh Street",
+        "12:00:0{0} p.m.",
+        "Altitude {0} m",
+    ],
+)
+def test_a_devices_readings_are_refused(reading):
+    with pytest.raises(UsageError, match="holds readings"):
+        said(*map(reading.format, range(6)))
+
+
+def test_speech_beside_a_clock_is_kept():
+    lines = ["We are turning left here.", "Mind the dog.", "That was much too close."]
+    assert said(*(f"CAM A\n2024-01-01 12:00:0{n}\n{line}" for n, line in enumerate(lines))) == lines
 
 
 def test_rolling_captions_give_each_line_once():

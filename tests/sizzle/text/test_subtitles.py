@@ -1,15 +1,16 @@
 import io
 import random
 import unicodedata
-from contextlib import ExitStack
 
 import av
 import pytest
 from av.stream import Disposition
+from tests.subtitle_files import matroska
 
 from sizzle.errors import UsageError
 from sizzle.text.settings import SpeechSettings
-from sizzle.text.subtitles import MAX_SUBTITLE_BYTES, Cue, check_size, choose_sidecar, embedded_cues, read_cues
+from sizzle.text.subtitle_choice import choose_sidecars, is_whole_speech
+from sizzle.text.subtitles import MAX_SUBTITLE_BYTES, Cue, check_size, read_cues, text_tracks
 
 CUES = [Cue(1.5, 3.0, "Zoë, the café is on fire!"), Cue(4.0, 5.25, "42"), Cue(65.5, 67.0, "Meet me at 10:30, then.")]
 SRT = """1
@@ -159,46 +160,54 @@ def test_a_damaged_file_gives_cues_in_turn_or_a_message(name):
         (["film.pt.srt", "film.pt-BR.sdh.srt"], "pt-BR", "film.pt-BR.sdh.srt"),
         (["film.en.srt", "film.fil.srt"], "fil", "film.fil.srt"),
         (["film.de.srt", "film.srt"], "en", "film.srt"),
+        (["film.chs.srt", "film.cht.srt"], "zh-TW", "film.cht.srt"),
+        (["film.2.en.srt"], "en", None),
         (["film.de.srt"], "en", "film.de.srt"),
         (["film.part2.srt", "film.en.forced.srt", "film2.srt", "film.old.srt", "film.txt"], "en", None),
     ],
 )
 def test_a_video_takes_its_own_sidecar_in_the_preferred_language(names, language, chosen):
-    found = choose_sidecar(
-        "day/film.mp4", [f"day/{name}" for name in names], SpeechSettings(subtitle_language=language)
-    )
-    assert found == (chosen and f"day/{chosen}")
+    settings = SpeechSettings(subtitle_language=language)
+    found = choose_sidecars("day/film.mp4", [f"day/{name}" for name in names], settings)
+    assert found[:1] == [f"day/{chosen}"] * bool(chosen)
 
 
-def matroska(*tracks):
-    """A file of sound and text tracks, each given as (subtitles, language, disposition)."""
-    file = io.BytesIO()
-    with ExitStack() as stack, av.open(file, "w", "matroska") as output:
-        sound = output.add_stream("pcm_s16le", rate=8000, layout="mono")
-        sources = [stack.enter_context(av.open(io.BytesIO(text.encode()))) for text, _, _ in tracks]
-        streams = [output.add_stream_from_template(source.streams[0]) for source in sources]
-        for stream, (_, language, disposition) in zip(streams, tracks, strict=True):
-            stream.metadata["language"], stream.disposition = language, disposition
-        frame = av.AudioFrame("s16", "mono", 800)
-        frame.sample_rate = 8000
-        output.mux(sound.encode(frame))
-        for source, stream in zip(sources, streams, strict=True):
-            for packet in source.demux():
-                if packet.size:
-                    packet.stream = stream
-                    output.mux(packet)
-    return av.open(io.BytesIO(file.getvalue()))
+@pytest.mark.parametrize(
+    ("language", "suffixes"),
+    [
+        ("zh", "chs, CHT, sc, zh-Hans, zh_TW, chs&eng, 简体, Chinese (Simplified), chi"),
+        ("pt", "pt-BR, pob, Português, Brazilian Portuguese, por.default"),
+        ("en", "eng.sdh, English, English (SDH), en[cc], en.hi, en-orig, en.2, transcript.en-US"),
+        ("ja", "jp, jpn, 日本語"),
+        ("ru", "Русский, rus"),
+        ("es", "es-419, Español"),
+    ],
+)
+def test_a_language_is_known_by_its_usual_suffixes(language, suffixes):
+    for name in (f"film.{suffix}.srt" for suffix in suffixes.split(", ")):
+        found = choose_sidecars("film.mp4", ["film.srt", name], SpeechSettings(subtitle_language=language))
+        assert found == [name, "film.srt"]
+
+
+@pytest.mark.parametrize("title", ["Forced", "Signs & Songs", "English [Forced]", "Director's Commentary", "Forcés"])
+def test_a_title_can_tell_that_subtitles_are_not_the_speech(title):
+    assert not is_whole_speech(title)
+    assert choose_sidecars("a.mp4", [f"a.en-{title}.srt", f"a.en.{title}.srt"], SpeechSettings()) == []
+    assert all(map(is_whole_speech, ["", "SDH", "Full + Songs", "Dialogue & Signs", "Non-forced", "Air Designs"]))
+
+
+def embedded_cues(tracks, origin_s=0.0, **settings):
+    with av.open(matroska(io.BytesIO(), *tracks)) as container:
+        return [read() for read in text_tracks(container, origin_s, SpeechSettings(**settings))]
 
 
 @pytest.mark.parametrize("text", [SRT, ASS], ids=["srt", "ass"])
 def test_a_text_track_gives_the_same_cues_as_its_file(text):
-    with matroska((text, "eng", 0)) as container:
-        assert embedded_cues(container, 0.0, SpeechSettings()) == CUES
+    assert embedded_cues([(text, "eng", 0)]) == [CUES]
 
 
 def test_a_text_track_is_timed_from_the_start_of_playback():
-    with matroska((SRT, "eng", 0)) as container:
-        cues = embedded_cues(container, 2.0, SpeechSettings())
+    [cues] = embedded_cues([(SRT, "eng", 0)], origin_s=2.0)
     assert [(cue.start_s, cue.end_s) for cue in cues] == [(0.0, 1.0), (2.0, 3.25), (63.5, 65.0)]
 
 
@@ -210,10 +219,9 @@ def test_the_track_is_chosen_by_language_then_default_and_is_never_a_forced_one(
         ("alles", "ger", Disposition.default.value),
         ("whole", "eng", 0),
     ]
-    with matroska(*((SRT.replace("42", word), *rest) for word, *rest in tracks)) as container:
-        assert embedded_cues(container, 0.0, SpeechSettings(subtitle_language=language))[1].text == text
+    tracks = [(SRT.replace("42", word), *rest) for word, *rest in tracks]
+    assert embedded_cues(tracks, subtitle_language=language)[0][1].text == text
 
 
 def test_a_video_without_a_text_track_has_no_cues():
-    with matroska() as container:
-        assert embedded_cues(container, 0.0, SpeechSettings()) == []
+    assert embedded_cues([]) == []

@@ -1,17 +1,16 @@
-import json
 import shutil
 import subprocess
 import sys
-from importlib.resources import files
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from tests.speech import find_windows, find_words, matched, read_sound, say, timit_recordings
+from tests.speech import LINES, find_windows, find_words, matched, planted, read_sound, say, timit_recordings
 
 from sizzle.errors import UsageError
 from sizzle.lake.schemas import TIMED_WORDS
 from sizzle.media.sound import Sound
+from sizzle.media.spoken import SPEECH
 from sizzle.text.cues import Cue
 from sizzle.text.networks import WHISPERS
 from sizzle.text.settings import SpeechSettings
@@ -20,8 +19,6 @@ from sizzle.text.word import bare, split_words
 from sizzle.text.words import WordFinder, join_windows, prepare, words_space
 from sizzle.timeline import SAMPLE_RATE_HZ
 
-SPEECH = files("sizzle") / "media/speech"
-LINES = json.loads((SPEECH / "lines.json").read_text())
 FEATURES = ("pos_weight", "valence", "arousal", "dominance")
 
 
@@ -32,16 +29,6 @@ def finder_with(**settings):
 @pytest.fixture(scope="module")
 def finder():
     return finder_with()
-
-
-def planted(duration_s, **starts_s):
-    """Silence with the demo's lines at those times, and a cue that fits each exactly."""
-    samples, cues = np.zeros(round(duration_s * SAMPLE_RATE_HZ), np.float32), []
-    for name, start_s in starts_s.items():
-        line = read_sound(SPEECH / f"{name}.opus")
-        samples[round(start_s * SAMPLE_RATE_HZ) :][: len(line.samples)] = line.samples
-        cues.append(Cue(start_s, start_s + line.end_s, LINES[name]))
-    return Sound(samples, SAMPLE_RATE_HZ), cues
 
 
 def edges_s(words):
