@@ -14,6 +14,7 @@ from sizzle.lake.storage import Store
 
 log = logging.getLogger(__name__)
 WORKER_BYTES = 10**9
+EXTRACTORS_PER_SCORER = 8
 PATIENCE_S = 40.0
 LOOK_EVERY_S = 10.0
 

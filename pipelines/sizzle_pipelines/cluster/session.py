@@ -1,6 +1,7 @@
 """Joining a Ray cluster, or starting an embedded one that stays on loopback and calls nothing outside."""
 
 import logging
+import math
 import os
 import signal
 import threading
@@ -25,7 +26,7 @@ def cluster_address(settings: ClusterSettings) -> str | None:
 
 
 @contextmanager
-def ray_session(settings: ClusterSettings) -> Iterator[None]:
+def ray_session(settings: ClusterSettings, *, extracts: bool = False) -> Iterator[None]:
     """Ray, for as long as the block runs. A Ray that the caller has started is used and left running."""
     import ray
 
@@ -41,7 +42,7 @@ def ray_session(settings: ClusterSettings) -> Iterator[None]:
             if address := cluster_address(settings):
                 _join(address)
             else:
-                _start_embedded(settings.cpus)
+                _start_embedded(settings.cpus, extracts=extracts)
                 after_shutdown.enter_context(owning(ray_log_folder().parent))
         if threading.current_thread() is threading.main_thread() and callable(on_terminate):
             signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own in place.
@@ -63,16 +64,26 @@ def _join(address: str) -> None:
         raise SizzleError(f"Cannot join the Ray cluster at {address}: {error}") from error
 
 
-def _start_embedded(cpus: int | None) -> None:
+def _start_embedded(cpus: int | None, *, extracts: bool) -> None:
     import ray
 
     from sizzle_pipelines.cluster.machine import usable_cpus
     from sizzle_pipelines.cluster.ray_internals import private_node
+    from sizzle_pipelines.cluster.resources import EXTRACTORS_PER_SCORER
 
     cpus = usable_cpus(cpus)
+    # Beside the extracting actors, Ray would keep an idle worker for each CPU. Only those that score are needed.
+    config = {"num_workers_soft_limit": math.ceil(cpus / EXTRACTORS_PER_SCORER)} if extracts else None
     try:
         with private_node():
-            ray.init("local", num_cpus=cpus, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+            ray.init(
+                "local",
+                num_cpus=cpus,
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+                _system_config=config,
+            )
     except Exception as error:  # Ray raises a bare Exception when the machine is too busy for it to start.
         raise SizzleError(f"Ray could not be started: {error}") from error
 

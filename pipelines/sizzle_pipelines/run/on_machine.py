@@ -38,9 +38,7 @@ class OnMachine:
         )
 
     def extract(self, videos: Mapping[str, Probed], spans: Spans) -> Iterator[Event]:
-        def piece(*arguments: Any) -> Iterable[Event]:
-            return () if self.is_out_of_time() else self._in_worker(extracted, *arguments)
-
+        piece = partial(self._in_worker, extracted, needs_time=True)
         has_spare_core = len(spans) < self.workers
         return self._results(partial(piece, videos[each], span, has_spare_core, NODE) for each, span in spans)
 
@@ -70,14 +68,16 @@ class OnMachine:
             yield from finished(most_left=self.workers)
         yield from finished(most_left=0)
 
-    def _in_worker(self, function: Callable[..., Any], *arguments: Any) -> Iterable[Any]:
+    def _in_worker(self, function: Callable[..., Any], *arguments: Any, needs_time: bool = False) -> Iterable[Any]:
         """The stages count deaths, and the last call here reports them. With no result, the video comes round again."""
         for _ in range(self._attempts + 1):
+            if needs_time and self.is_out_of_time():
+                break
             try:
                 worker = self._free.get_nowait()
             except queue.Empty:
                 self._started.append(worker := WorkerProcess(self.stages))
-            if self._is_closed:
+            if self._is_closed:  # `close` may not have seen this worker, and would wait for its call.
                 break
             try:
                 results = worker.call(function, *arguments)

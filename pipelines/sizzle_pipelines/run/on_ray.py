@@ -20,14 +20,13 @@ from sizzle.lake.layout import STAGING
 from sizzle.media.windows import Span
 from sizzle_pipelines.cluster.gpus import Reserved, seats_beside, take_seat
 from sizzle_pipelines.cluster.ray_internals import stop_dataset
-from sizzle_pipelines.cluster.resources import Watchdog, count_workers, memory_to_reserve
+from sizzle_pipelines.cluster.resources import EXTRACTORS_PER_SCORER, Watchdog, count_workers, memory_to_reserve
 from sizzle_pipelines.cluster.session import log_ray_to_file
 from sizzle_pipelines.run.dataset_rows import SPANS, from_rows, to_rows
 from sizzle_pipelines.run.executor import Spans, VideoStage, costed
 from sizzle_pipelines.run.stages import Stages
 from sizzle_pipelines.run.state import Cost, Event
 
-EXTRACTORS_PER_SCORER = 8
 MANY_SPANS_PER_ACTOR = 16
 POLL_S = 0.5
 _END = object()

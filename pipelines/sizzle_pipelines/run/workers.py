@@ -130,7 +130,7 @@ def open_executor(stages: Stages, plan: Plan, record: RunRecord) -> Iterator[Exe
 @contextmanager
 def _on_ray(stages: Stages, plan: Plan, record: RunRecord) -> Iterator[Executor]:
     settings = plan.versions.settings
-    with ray_session(settings.cluster), ExitStack() as held:
+    with ray_session(settings.cluster, extracts=bool(plan.to_read)), ExitStack() as held:
         import ray
 
         from sizzle_pipelines.cluster import resources

@@ -11,6 +11,7 @@ from tests.lakes import QUICK
 from tests.media import write_scene
 
 from sizzle.errors import SizzleError
+from sizzle.media.windows import Span
 from sizzle_pipelines import api
 from sizzle_pipelines.cluster import machine, ray_internals
 from sizzle_pipelines.run.on_machine import OnMachine
@@ -49,18 +50,26 @@ def test_ray_is_started_for_a_large_job_a_gpu_or_an_address(
 
 def stage(_, video):
     print("A library's chatter.", flush=True)
-    if video == "dies":
+    if video.video_id == "dies":
         os.kill(os.getpid(), signal.SIGKILL)
-    return 1 / video
+    return 1 / video.video_id
 
 
 def test_a_piece_that_always_ends_its_worker_is_dropped_and_an_error_ends_the_run():
     children = set(psutil.Process().children())
     with closing(OnMachine(SimpleNamespace(limits=RunSettings(attempts=1)), lambda: False, 1)) as executor:
-        assert [each for each in executor.map(stage, ["dies", 4]) if isinstance(each, float)] == [0.25]
+        dies, four, zero = (SimpleNamespace(video_id=each) for each in ("dies", 4, 0))
+        assert [each for each in executor.map(stage, [dies, four]) if isinstance(each, float)] == [0.25]
         with pytest.raises(SizzleError, match="ZeroDivisionError"):
-            list(executor.map(stage, [0]))
+            list(executor.map(stage, [zero]))
     assert set(psutil.Process().children()) <= children
+
+
+def test_no_span_is_started_once_time_is_up():
+    children = set(psutil.Process().children())
+    with closing(OnMachine(SimpleNamespace(limits=RunSettings()), lambda: True, 2)) as executor:
+        assert not list(executor.extract({"a": None}, [("a", Span())]))
+        assert set(psutil.Process().children()) <= children
 
 
 @pytest.mark.parametrize("duration_s", [8, 34])  # One span, whose sound has a thread of its own; and two spans.
