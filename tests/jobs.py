@@ -7,7 +7,8 @@ from tests.lakes import QUICK
 
 from sizzle import extraction
 from sizzle_pipelines import api
-from sizzle_pipelines.gates.checks import GateReport
+from sizzle_pipelines.gates import checks
+from sizzle_pipelines.gates.validation import Validation
 from sizzle_pipelines.run import workers
 
 CUES = "1\n00:00:06,200 --> 00:00:08,000\n{}\n"
@@ -23,7 +24,7 @@ def in_process_job(tmp_path, monkeypatch):
     decoded, real_decode = [], extraction.decode_windows
     monkeypatch.setattr(extraction, "decode_windows", decode_windows)
     monkeypatch.setattr(workers, "needs_workers", lambda _: False)
-    monkeypatch.setattr(GateReport, "write_docs", lambda *_: None)
+    monkeypatch.setattr(checks.GateReport, "write_docs", lambda *_: None)
     job = SimpleNamespace(source=tmp_path / "source", lake=tmp_path / "lake", decoded=decoded)
 
     def caller(function):
@@ -35,6 +36,11 @@ def in_process_job(tmp_path, monkeypatch):
 
     job.run, job.extract = caller(api.run), caller(api.extract)
     return job
+
+
+def skip_gates(monkeypatch):
+    """They take most of a small run's time."""
+    monkeypatch.setattr(checks, "validate", lambda name, *_: Validation(name, None, {}, []))
 
 
 def counts(record):

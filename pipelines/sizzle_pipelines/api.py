@@ -23,6 +23,8 @@ from sizzle.timeline import SAMPLE_RATE_HZ
 from sizzle.topics import store
 from sizzle.topics.topic import Topic
 from sizzle_pipelines import topics
+from sizzle_pipelines.forgetting import forget as forgetting
+from sizzle_pipelines.forgetting.forget import Forgotten
 from sizzle_pipelines.run import job
 from sizzle_pipelines.run.on_machine import WithHelpers
 from sizzle_pipelines.run.pipeline import process
@@ -35,6 +37,7 @@ from sizzle_pipelines.settings.layers import load_settings, open_with_settings
 
 __all__ = [
     "Analysis",
+    "Forgotten",
     "Highlight",
     "RunRecord",
     "Summary",
@@ -42,6 +45,7 @@ __all__ = [
     "add_topic",
     "analyse",
     "extract",
+    "forget",
     "read_table",
     "remove_topic",
     "run",
@@ -152,6 +156,11 @@ def add_topic(
 def remove_topic(lake: Place, name: str) -> Topic:
     """As `sizzle topics remove`."""
     return topics.remove(*open_with_settings(lake, {}), name)[0]
+
+
+def forget(lake: Place, *videos: Place, older_than: str | None = None, dry_run: bool = False) -> Forgotten:
+    """As `sizzle forget`."""
+    return forgetting.forget(*open_with_settings(lake, {"dry_run": dry_run}), list(map(str, videos)), older_than)
 
 
 def read_table(lake: Place, table: str, columns: Sequence[str] | None = None) -> pa.Table:

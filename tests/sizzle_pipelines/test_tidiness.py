@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from tests.jobs import age
 
-from sizzle.lake.local import DRAFTS
+from sizzle.lake.layout import DRAFTS
 from sizzle.lake.location import open_store
 from sizzle.temporary import remove_abandoned_folders
 from sizzle_pipelines.cluster.ray_folders import owning

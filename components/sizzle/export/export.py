@@ -12,7 +12,7 @@ from sizzle.export import lists, timelines
 from sizzle.export.clips import Cutter
 from sizzle.export.selection import USUAL_TOP, Moment, Selection, candidates, ranked
 from sizzle.lake.lake import Lake
-from sizzle.lake.local import DRAFTS
+from sizzle.lake.layout import DRAFTS
 from sizzle.lake.location import canonical_uri, open_store
 from sizzle.lake.schemas import TABLES, Row
 from sizzle.lake.storage import PATIENCE_S

@@ -44,6 +44,14 @@ class LegacyContent:
         """The `content_id` that a file of this size takes, if it has one of these hashes."""
         return self._by_size.get(size_bytes, {})
 
+    def hash_of(self, video: Row) -> str | None:
+        """Of the whole file of a video that has such an id, if that is known."""
+        if row := self._rows.get(video["video_id"]):
+            return row["hash"]
+        return next(
+            (whole for whole, its in self.ids_by_hash(video["size_bytes"]).items() if its == video["content_id"]), None
+        )
+
     def is_mistaken(self, video: Row) -> bool:
         """Whether the video was given the id of other content, whose sampled bytes were the same."""
         row = self._rows.get(video["video_id"])

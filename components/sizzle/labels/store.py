@@ -39,6 +39,16 @@ def labelled_content_ids(lake: Lake) -> set[str]:
     return set(stored_labels(lake)["content_id"].unique().to_pylist())
 
 
+def ever_labelled(lake: Lake) -> set[tuple[str, str]]:
+    """Each `content_id` and `name` that the labels or their history hold."""
+    history, tables = History(lake.store), [stored_labels(lake)]
+    for number in history.numbers():
+        with suppress(DamagedLabelsError):
+            revision = history.read(number)
+            tables += [revision.added, revision.removed]
+    return set(zip(*pa.concat_tables(tables).select(["content_id", "name"]).to_pydict().values(), strict=True))
+
+
 def add_labels(lake: Lake, labels: pa.Table, action: str = "add", *, dry_run: bool = False) -> Difference:
     """Store a `label_table`, in place of the earlier labels of each video, topic, annotator and kind that it names.
 
@@ -87,8 +97,14 @@ def restore_labels(lake: Lake, number: int) -> Difference:
 
 def forget_labels(lake: Lake, content_ids: Collection[str]) -> None:
     """Remove these videos from the labels and from all their history, for good. If it is cut short, call it again."""
+    if not content_ids:
+        return
     theirs = pc.field("content_id").isin(pa.array(list(content_ids), pa.string()))
-    change_labels(lake, "forget", lambda present: present.filter(~theirs))
+    try:
+        change_labels(lake, "forget", lambda present: present.filter(~theirs))
+    except DamagedLabelsError:
+        mend_labels(lake)
+        change_labels(lake, "forget", lambda present: present.filter(~theirs))
     history = History(lake.store)
     for number in history.numbers():
         try:
@@ -98,7 +114,8 @@ def forget_labels(lake: Lake, content_ids: Collection[str]) -> None:
             continue
         if len(revision.added.filter(theirs)) or len(revision.removed.filter(theirs)):
             added, removed = revision.added.filter(~theirs), revision.removed.filter(~theirs)
-            history.overwrite(replace(revision, added=added, removed=removed))
+            action = revision.action if len(added) or len(removed) else "forget"  # It may name their file of markers.
+            history.overwrite(replace(revision, action=action, added=added, removed=removed))
 
 
 def mend_labels(lake: Lake) -> bool:

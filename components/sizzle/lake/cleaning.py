@@ -1,9 +1,11 @@
 """Removing what a lake no longer needs."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from dataclasses import dataclass
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from sizzle.lake.kinds import KINDS
@@ -11,7 +13,23 @@ from sizzle.lake.lake import Lake
 from sizzle.lake.layout import FEATURES, REELS, STAGING, SUMMARIES, reel_path, summary_path_of
 from sizzle.lake.lock import LEASE_S
 from sizzle.lake.publishing import Publisher
+from sizzle.lake.schemas import VIDEOS, Row
 from sizzle.lake.storage import Entry
+
+_OF_A_PRUNED_VIDEO = [
+    "video_id",
+    "uri",
+    "source",
+    "name",
+    "status",
+    "error",
+    "source_modified_at",
+    "size_bytes",
+    "source_version",
+    "first_seen_at",
+    "processed_at",
+    "run_id",
+]
 
 
 @dataclass(frozen=True)
@@ -20,16 +38,38 @@ class Cleaned:
     size_bytes: int
 
 
-def clean(lake: Lake, *, dry_run: bool = False, lease_s: float = LEASE_S) -> Cleaned:
-    """Remove superseded features, summaries and reels that no row names, and unfinished work."""
-    if dry_run:
-        leftovers = _leftovers(lake)
-    else:
-        with Publisher(lake, lease_s):
-            leftovers = _leftovers(lake)
+def clean(lake: Lake, labelled: Callable[[], set[str]], *, dry_run: bool = False, lease_s: float = LEASE_S) -> Cleaned:
+    """Remove superseded features, summaries and reels that no row names, and unfinished work.
+
+    `labelled` gives the `content_id`s that have labels. Other pruned videos lose their features too.
+    """
+    with nullcontext() if dry_run else Publisher(lake, lease_s) as publisher:
+        released = kept_in_vain(lake.read("videos"), labelled)
+        leftovers = _leftovers(lake, {row["video_id"] for row in released})
+        if publisher:
+            if released:
+                publisher.publish({"videos": pa.Table.from_pylist(list(map(without_content, released)), VIDEOS)})
             lake.delete(entry.path for entry in leftovers)
     folders = Counter(sorted(entry.path.partition("/")[0] for entry in leftovers))
     return Cleaned(dict(folders), sum(entry.size_bytes for entry in leftovers))
+
+
+def kept_in_vain(videos: pa.Table, labelled: Callable[[], set[str]]) -> list[Row]:
+    """The pruned videos that kept their features, words included, for labels that they no longer have."""
+    rows = videos.filter((pc.field("status") == "deleted") & pc.field("content_id").is_valid()).to_pylist()
+    content_ids = labelled() if rows else set()
+    return [row for row in rows if row["content_id"] not in content_ids]
+
+
+def without_content(video: Row) -> Row:
+    """A pruned video's row with only what a listing tells."""
+    return {name: video[name] if name in _OF_A_PRUNED_VIDEO else None for name in VIDEOS.names}
+
+
+def named_summaries(lake: Lake) -> set[str]:
+    """The paths of those that a row names."""
+    parts = lake.parts("summary_segments", ["summary_uri"])
+    return {summary_path_of(uri) for part in parts for uri in part["summary_uri"].unique().to_pylist()}
 
 
 def clear_staging(lake: Lake, video_ids: Collection[str]) -> None:
@@ -37,9 +77,10 @@ def clear_staging(lake: Lake, video_ids: Collection[str]) -> None:
     lake.delete(entry.path for video_id in staged for entry in lake.own_files(f"{STAGING}/{video_id}"))
 
 
-def _leftovers(lake: Lake) -> list[Entry]:
+def _leftovers(lake: Lake, released: Collection[str]) -> list[Entry]:
     """A video that has not yet been brought to the lake's present spaces keeps all its features."""
     videos = lake.read("videos", ["video_id", "visual_space", "audio_space", "model", "retry"])
+    videos = videos.filter(~pc.field("video_id").isin(pa.array(list(released), pa.string())))
     entries = [entry for folder in (FEATURES, SUMMARIES, REELS, STAGING) for entry in lake.own_files(folder)]
     held = {entry.path for entry in entries}
     # Reels that are no longer made would show earlier highlights.
@@ -52,7 +93,6 @@ def _leftovers(lake: Lake) -> list[Entry]:
         in_spaces = (video["visual_space"], video["audio_space"]) == (lake.spaces.visual, lake.spaces.audio)
         if not in_spaces or paths["words"] not in held:
             behind.add(video["video_id"])
-    for part in lake.parts("summary_segments", ["summary_uri"]):
-        needed.update(map(summary_path_of, part["summary_uri"].unique().to_pylist()))
+    needed |= named_summaries(lake)
     needed.update(path for path in held if path.rpartition("/")[2].removesuffix(".parquet") in behind)
     return [entry for entry in entries if entry.path not in needed]

@@ -30,6 +30,19 @@ class Stamp:
     method: str = ""  # Precision, device and frame skipping.
 
 
+def stamp_at(store: Store, path: str) -> Stamp | None:
+    """Of the feature file at `path`, in any space. None if it is damaged."""
+    try:
+        with naming_damage(path):
+            return _stamp_of(from_parquet(store.read(path), []))
+    except DamageError:
+        return None
+
+
+def _stamp_of(table: pa.Table) -> Stamp:
+    return Stamp(**json.loads(table.schema.metadata[b"stamp"]))
+
+
 def matrix(column: pa.ChunkedArray) -> NDArray[np.float32]:
     """A column of fixed-size lists as (rows, size)."""
     return np.array(column.combine_chunks().flatten()).reshape(len(column), column.type.list_size)
@@ -100,7 +113,7 @@ class FeatureStore:
         uri = self.store.uri_of(path := self.path(kind, video_id))
         with naming_damage(uri):
             table = from_parquet(self.store.read(path))
-            stamp = Stamp(**json.loads(table.schema.metadata[b"stamp"]))
+            stamp = _stamp_of(table)
         if content_id and stamp.content_id != content_id:
             raise DamageError.of(uri, "is of another version of its video")
         return table, stamp

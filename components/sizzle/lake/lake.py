@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from sizzle.errors import DamageError, StorageError, UsageError
 from sizzle.lake.features import FeatureStore
 from sizzle.lake.kinds import Spaces
-from sizzle.lake.layout import FOLDERS, INVENTORY, LEGACY_CONTENT, RECORD, is_own
+from sizzle.lake.layout import EXPORTED, FOLDERS, FORGETTING, FORGOTTEN, INVENTORY, LEGACY_CONTENT, RECORD, is_own
 from sizzle.lake.location import open_store
 from sizzle.lake.parquet import from_parquet, in_schema, naming_damage
 from sizzle.lake.schemas import TABLES, USABLE_STATUSES
@@ -68,7 +68,7 @@ class Lake:
 
     def refuse_foreign_files(self) -> None:
         """A new lake may share its folder with other files, but with none under a name of its own."""
-        for name in (*FOLDERS, INVENTORY, LEGACY_CONTENT):
+        for name in (*FOLDERS, EXPORTED, FORGETTING, FORGOTTEN, INVENTORY, LEGACY_CONTENT):
             is_link = self.store.is_local and Path(self.uri, name).is_symlink()
             if is_link or self.store.stat(name) or next(self.store.list(name, follow_links=False), None):
                 raise UsageError(

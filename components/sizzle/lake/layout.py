@@ -7,11 +7,14 @@ from sizzle.lake.schemas import TABLES
 RECORD = "lake.json"
 INVENTORY = "tables.json"
 EXPORTED = "exported.parquet"
+FORGETTING = "forgetting.json"
+FORGOTTEN = "forgotten.parquet"
 LEASE = "lease.json"
 LEGACY_CONTENT = "legacy_content.parquet"
 
 COSTS = "costs"
 DATA_DOCS = "data_docs"
+DRAFTS = ".drafts"  # In a local store, files are written here and then moved, so no reader meets half of one.
 FEATURES = "features"
 INDEX = "index"
 LABELS = "labels"
@@ -33,7 +36,7 @@ _RUN_ID = r"\d{8}T\d{12}Z-[0-9a-f]{4}"
 FOLDERS: dict[str, str | None] = {
     **dict.fromkeys(TABLES, r"(\d{4}-\d\d-[0-7]|empty)\.parquet"),
     COSTS: rf"{_RUN_ID}-\d+\.parquet",
-    DATA_DOCS: None,
+    DATA_DOCS: rf"(latest|{_RUN_ID})/[a-z_]+\.html",
     FEATURES: rf"\w+/[^/]+/{_VIDEO_ID}\.parquet",
     INDEX: rf"{_DIGEST}-[0-9a-f]{{24}}\.arrow|checked\.json",
     LABELS: None,
@@ -48,7 +51,8 @@ FOLDERS: dict[str, str | None] = {
     SWEEPS: rf"[\w-]+-{_DIGEST}\.(json|toml)",
     TRAINING: r"sizzle-[0-9a-f]{32}/.+",
 }
-_OWN = re.compile("|".join(f"{folder}/({form})" for folder, form in FOLDERS.items() if form))
+_OTHERS = [*map(re.escape, (EXPORTED, FORGETTING, LEGACY_CONTENT)), re.escape(DRAFTS) + "/[0-9a-f]{32}"]
+_OWN = re.compile("|".join([*(f"{folder}/({form})" for folder, form in FOLDERS.items() if form), *_OTHERS]))
 
 
 def is_own(path: str) -> bool:

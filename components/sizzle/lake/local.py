@@ -16,11 +16,11 @@ from filelock import FileLock
 
 from sizzle.cache import digest
 from sizzle.errors import StorageError
+from sizzle.lake.layout import DRAFTS
 from sizzle.lake.retrying import tries
 from sizzle.lake.storage import Entry, OnError
 from sizzle.temporary import remove_stale_files
 
-DRAFTS = ".drafts"  # Files are written here and then moved, so no reader meets half of one.
 LOCKS = ".locks"
 
 

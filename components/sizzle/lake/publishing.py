@@ -3,7 +3,7 @@
 import itertools
 import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -85,6 +85,18 @@ class Publisher:
         keys = videos.select(["video_id", "run_id"]).to_pylist()
         is_current = pa.array([present.get(key["video_id"]) == key["run_id"] for key in keys], pa.bool_())
         self._journal_and_apply({**tables, "videos": videos.filter(is_current)}, _AMENDS)
+
+    def remove(self, video_ids: Collection[str]) -> None:
+        """Take these videos out of every table. It keeps no journal: after a crash, call it again."""
+        videos = pa.table(
+            [list(video_ids), [""] * len(video_ids)], pa.schema({"video_id": "string", "run_id": "string"})
+        )
+        endings = tuple({f"-{bucket_of(video_id)}.parquet" for video_id in video_ids})
+        with ThreadPoolExecutor(4) as pool:
+            for name, schema in TABLES.items():
+                paths = [path for path in self._lake.table_files(name) if path.endswith(endings)]
+                changes = [partial(self._merged, path, True, schema.empty_table(), videos, False) for path in paths]
+                list(pool.map(self._store.update, paths, changes))
 
     def _journal_and_apply(self, tables: Tables, note: str) -> None:
         tables = {name: in_schema(rows, TABLES[name]) for name, rows in tables.items()}

@@ -8,6 +8,7 @@ Row = dict[str, Any]  # One row of a table, by column name.
 DATE = pa.timestamp("us", tz="UTC")
 STATUSES = ("ok", "partial", "failed", "deferred", "deleted")
 USABLE_STATUSES = ("ok", "partial")
+RENAMED_TO = "Renamed to "  # How the `error` of a renamed file's old row begins. Its new URI and a full stop follow.
 
 
 def column(

@@ -80,7 +80,7 @@ def map_segment(lake: Lake, file: Entry, *, is_checked: bool) -> pa.RecordBatch 
     if lake.store.is_local:
         data = _mapped(lake.store.uri_of(file.path))
         return _parsed(data) if is_checked or file.path.endswith(_name_of(data)) else None
-    copies = _copies(lake.uri)
+    copies = copies_of(lake.uri)
     if copies.stat(file.path) and (segment := _parsed(_mapped(copies.uri_of(file.path)))) is not None:
         return segment
     if not file.path.endswith(_name_of(fetched := lake.store.read(file.path))):
@@ -92,11 +92,12 @@ def map_segment(lake: Lake, file: Entry, *, is_checked: bool) -> pa.RecordBatch 
 
 def drop_copies(lake_uri: str, kept: Collection[str]) -> None:
     """Remove this machine's copies of the lake's segments, but for those at the `kept` paths."""
-    copies = _copies(lake_uri)
+    copies = copies_of(lake_uri)
     copies.delete(entry.path for entry in copies.list(INDEX) if entry.path not in kept)
 
 
-def _copies(lake_uri: str) -> LocalStore:
+def copies_of(lake_uri: str) -> LocalStore:
+    """Where this machine keeps the segments of a lake on S3."""
     return LocalStore(str(cache_root().resolve() / "indexes" / digest(lake_uri)))
 
 

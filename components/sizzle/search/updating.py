@@ -19,8 +19,11 @@ from sizzle.search.stamp import Stamp, segment_files, segment_prefix
 MOST_SMALL_SEGMENTS = 8  # Each run adds one. Beyond this many, they are merged.
 
 
-def update_index(lake: Lake) -> None:
-    """Add the videos that it lacks, and remove every byte of those that are gone. The caller holds the lake."""
+def update_index(lake: Lake, *, adds: bool = True) -> None:
+    """Add the videos that it lacks, and remove every byte of those that are gone. The caller holds the lake.
+
+    Without `adds` it only removes, which needs no weights.
+    """
     state, checked, videos = Stamp.now(lake).videos, Stamp.stored(lake).files, searchable_videos(lake)
     files, lacking = segment_files(lake), set(videos["key"].to_pylist())
     sound: list[Entry] = []
@@ -42,10 +45,12 @@ def update_index(lake: Lake) -> None:
                     lacking.update(wanted[file])
                 else:
                     yield segment.filter(pc.is_in(segment["key"], pa.array(list(wanted[file]))))
-        yield from entries_of(lake, videos.filter(pc.is_in(videos["key"], pa.array(list(lacking), pa.string()))))
+        if adds:
+            yield from entries_of(lake, videos.filter(pc.is_in(videos["key"], pa.array(list(lacking), pa.string()))))
 
     written = (segments.write_segment(lake, segment) for segment in segments.packed(rows()))
     kept = {*(file.path for file in sound), *written}
     lake.delete(file.path for file in files if file.path not in kept)
     segments.drop_copies(lake.uri, kept)
+    state = state if adds or not lacking else ""
     Stamp(state, {file.path: file.version for file in segment_files(lake) if file.path in kept}).save(lake)

@@ -49,8 +49,13 @@ class Call:
         return self.function(self, **self.arguments)
 
     def open(self, *, create: bool = False, **flags: Any) -> tuple["Lake", Settings]:
-        """The lake that the command names, and the settings in force."""
-        return open_with_settings(self.lake, self.flags | flags, self.config, create=create)
+        """The lake that the command names, and the settings in force. A killed `forget` is finished first."""
+        from sizzle_pipelines.forgetting.unfinished import try_to_finish_forgetting
+
+        lake, settings = open_with_settings(self.lake, self.flags | flags, self.config, create=create)
+        if not settings.sources.dry_run:
+            try_to_finish_forgetting(lake, settings.run.lease)
+        return lake, settings
 
 
 def group(name: str, summary: str) -> Typer:

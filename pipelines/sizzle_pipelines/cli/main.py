@@ -18,9 +18,8 @@ from sizzle.errors import SizzleError, UsageError
 from sizzle_pipelines.cli.command import Call, app
 
 # Importing a module declares its commands, and --help lists them in this order.
-_MODULES = (
-    "demo runs search topics status housekeeping report review labels training models benchmark settings weights affect"
-)
+_MODULES = """demo runs search topics status housekeeping forget report review labels training models benchmark settings
+    weights affect"""
 for module in _MODULES.split():
     importlib.import_module(f"{__package__}.{module}")
 

@@ -16,7 +16,7 @@ from sizzle.temporary import temporary_folder
 
 
 def upload_artifacts(client: MlflowClient, run_id: str, folder: Path) -> None:
-    if not (store := _store_of(client.get_run(run_id).info.artifact_uri)):
+    if not (store := store_of(client.get_run(run_id).info.artifact_uri)):
         return client.log_artifacts(run_id, str(folder))
     for file in filter(Path.is_file, folder.rglob("*")):
         store.write(file.relative_to(folder).as_posix(), file)
@@ -24,7 +24,7 @@ def upload_artifacts(client: MlflowClient, run_id: str, folder: Path) -> None:
 
 def fetch_artifacts(client: MlflowClient, uri: str, folder: Path) -> None:
     """Copy what lies below `uri` into `folder`."""
-    if not (store := _store_of(uri)):
+    if not (store := store_of(uri)):
         with temporary_folder() as scratch:
             fetched = download_artifacts(uri, dst_path=str(scratch), tracking_uri=client.tracking_uri)
             shutil.copytree(fetched, folder, dirs_exist_ok=True)
@@ -35,7 +35,7 @@ def fetch_artifacts(client: MlflowClient, uri: str, folder: Path) -> None:
             file.write_bytes(store.read(entry.path))
 
 
-def _store_of(uri: str) -> Store | None:
+def store_of(uri: str) -> Store | None:
     """None leaves it to MLflow: outside S3, or where MLflow's own S3 variables are set and no profile applies."""
     if not uri.startswith("s3://"):
         return None

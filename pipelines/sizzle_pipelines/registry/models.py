@@ -28,6 +28,7 @@ PRIOR_TAG = "sizzle.corrects_prior"  # Its scores start from the label-free ones
 CHECKSUMS_TAG = "sizzle.checksums"  # Models that Sizzle 0.1.0 registered have none.
 FILES = "files"  # The MLflow model's one artifact: the folder that `load` takes.
 SEEN_FILE = "seen.json"  # In it: the `content_id`s whose labels the model was trained on and chosen on.
+VIDEOS_FILE = "videos.json"  # Among its run's artifacts: the name, `content_id` and split of each video.
 Tensors = Mapping[str, tuple[str, tuple[int, ...]]]  # A model's inputs or outputs: type and shape, by name.
 
 

@@ -10,6 +10,7 @@ from sizzle.errors import SizzleError, StorageError, UsageError
 from sizzle.lake.lake import Lake
 from sizzle.lake.location import canonical_uri
 from sizzle.lake.publishing import Publisher
+from sizzle_pipelines.forgetting.unfinished import finish_forgetting
 from sizzle_pipelines.run.delivery import check_delivery, deliver
 from sizzle_pipelines.run.moves import follow_lake
 from sizzle_pipelines.run.pipeline import discover_and_plan, process_and_publish
@@ -56,6 +57,7 @@ def _recorded(command: str, sources: Sequence[str | Path], lake: Lake, settings:
         record.run_id = publisher.run_id
         try:
             record.save(lake.store)
+            finish_forgetting(lake, publisher)
             follow_lake(lake, publisher)
             if not plan or len(lake.read("videos", ["video_id"])):  # Another run may have come first.
                 plan = discover_and_plan(lake, settings, record, publisher)

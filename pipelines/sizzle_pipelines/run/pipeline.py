@@ -21,6 +21,7 @@ from sizzle.lake.publishing import Publisher
 from sizzle.search.stamp import index_is_current
 from sizzle.timeline import Grid
 from sizzle.topics.rows import drop_removed_topics
+from sizzle_pipelines.run.kept_out import ForgottenFiles
 from sizzle_pipelines.run.moves import follow_sources
 from sizzle_pipelines.run.plan import KnownVideos, Plan, plan_reading, plan_scoring, plan_topics
 from sizzle_pipelines.run.progress import with_progress
@@ -48,7 +49,8 @@ def discover_and_plan(lake: Lake, settings: Settings, record: RunRecord, publish
         if record.command != "score":
             listing = list_sources(record.sources, lake.uri, settings.words, settings.storage.storage_patience)
             listing.files = one_id_each(listing.files, plan.known.brief)
-            legacy = LegacyContent(lake, mend=mend)
+            legacy, forgotten = LegacyContent(lake, mend=mend), ForgottenFiles(lake, plan)
+            forgotten.drop_known(listing)
             follow_sources(lake, publisher, plan, listing, legacy, record)
             if not settings.sources.dry_run:
                 if mend:
@@ -58,8 +60,10 @@ def discover_and_plan(lake: Lake, settings: Settings, record: RunRecord, publish
             current = plan_reading(
                 plan, listing, legacy, with_damaged_features(FeatureStore(lake.store, plan.versions.spaces), suspects)
             )
+            forgotten.drop_renamed(publisher, record)
             plan.skipped = len(current)
-            record.passed_over = dict(listing.passed_over + Counter({"left out by the settings": plan.filtered}))
+            left_out = {"left out by the settings": plan.filtered, "forgotten videos": len(plan.kept_out)}
+            record.passed_over = dict(listing.passed_over + Counter(left_out))
         if scores:
             looks = mend or record.command == "score"  # It takes a long listing, which a nightly run is spared.
             plan_scoring(

@@ -68,6 +68,7 @@ class Plan:
     to_prune: list[str] = field(default_factory=list)  # By `video_id`, as are those whose files have
     vanished: set[str] = field(default_factory=set)  # left their place, and may have been renamed.
     moved: list[str] = field(default_factory=list)  # The new URIs of videos whose source has moved.
+    kept_out: list[str] = field(default_factory=list)  # The URIs of files that have been forgotten.
     skipped: int = 0
     filtered: int = 0
     behind: int = 0  # They cannot be scored, as they have only other features.
@@ -78,6 +79,7 @@ class Plan:
             "score": [video.row["uri"] for video in self.to_score],
             "defer": [task.file.uri for task, _ in self.to_defer],
             "move": self.moved,
+            "keep out": self.kept_out,
             "prune": [self.known.brief[video_id]["uri"] for video_id in self.to_prune],
         }
 

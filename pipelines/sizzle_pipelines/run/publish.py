@@ -13,13 +13,13 @@ from sizzle.errors import OutageError
 from sizzle.ingest.vitals import FEATURE_VITALS
 from sizzle.labels.store import labelled_content_ids
 from sizzle.lake import redoing
-from sizzle.lake.cleaning import clear_staging
+from sizzle.lake.cleaning import clear_staging, kept_in_vain, without_content
 from sizzle.lake.features import FeatureStore
 from sizzle.lake.kinds import KINDS
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import FEATURES, reel_path
 from sizzle.lake.publishing import Publisher
-from sizzle.lake.schemas import TABLES, TOPIC_TABLES, VIDEOS, Row
+from sizzle.lake.schemas import RENAMED_TO, TABLES, TOPIC_TABLES, VIDEOS, Row
 from sizzle_pipelines.run.plan import KnownVideos, Plan
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.state import (
@@ -115,6 +115,10 @@ class Batches:
             ]
             self._commit(rows, [], [row["video_id"] for row in rows])
             self._record.pruned += len(rows)
+        if self._plan.versions.settings.sources.prune:
+            unlabelled = kept_in_vain(self._plan.known.table, partial(labelled_content_ids, self._lake))
+            if rows := [without_content(row) for row in unlabelled if row["video_id"] not in self._tasks]:
+                self._commit(rows, [], [])
 
     @property
     def _now(self) -> tuple[str, datetime]:
@@ -164,7 +168,7 @@ class Batches:
             if isinstance(outcome, Finished):
                 row["footage_id"] = self._footages.identify(row)
         renamed = {
-            old["video_id"]: row_after_removal(old, f"Renamed to {each.row['uri']}.", *self._now)
+            old["video_id"]: row_after_removal(old, f"{RENAMED_TO}{each.row['uri']}.", *self._now)
             for each in _finished(outcomes)
             if (old := self._history(each).renamed_from)
         }

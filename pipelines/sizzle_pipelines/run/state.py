@@ -10,7 +10,8 @@ import pyarrow as pa
 from sizzle.ingest.discovery import SourceFile
 from sizzle.ingest.rows import file_row
 from sizzle.lake import redoing
-from sizzle.lake.schemas import USABLE_STATUSES, VIDEOS, Row
+from sizzle.lake.cleaning import without_content
+from sizzle.lake.schemas import USABLE_STATUSES, Row
 
 if TYPE_CHECKING:
     from sizzle.scoring import Moments
@@ -140,7 +141,5 @@ def row_before_redo(previous: Row, token: str) -> Row:
 
 def row_after_removal(previous: Row, why: str, run_id: str, now: datetime, *, keeps_features: bool = False) -> Row:
     """With `keeps_features`, the columns by which training reads them stay."""
-    about_the_file = ("video_id", "uri", "source", "name", "source_modified_at", "size_bytes", "source_version")
-    kept = set(VIDEOS.names) - {"model", "summary_model"} if keeps_features else {*about_the_file, "first_seen_at"}
-    row = {name: previous[name] if name in kept else None for name in VIDEOS.names}
+    row = previous | {"model": None, "summary_model": None} if keeps_features else without_content(previous)
     return row | {"status": "deleted", "error": why, "run_id": run_id, "processed_at": now}

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from sizzle.labels.videos import LabelledVideo
 from sizzle.lake.lake import Lake
 from sizzle.temporary import temporary_folder
-from sizzle_pipelines.registry.models import CATEGORY_TAG, METRICS_TAG, RECIPE_TAG, SEEN_FILE, spaces_for
+from sizzle_pipelines.registry.models import CATEGORY_TAG, METRICS_TAG, RECIPE_TAG, SEEN_FILE, VIDEOS_FILE, spaces_for
 from sizzle_pipelines.registry.tracking import Experiment, Run, open_experiment
 from sizzle_pipelines.settings.groups import Settings
 from sizzle_pipelines.settings.training import FitSettings
@@ -80,7 +80,7 @@ def train_in(experiment: Experiment, task: Task, fit: FitSettings, splits: Split
         }
         (files / SEEN_FILE).write_text(json.dumps(seen))
         videos = [{"name": one.row["name"], "content_id": one.content_id, "split": one.split} for one in splits.videos]
-        (artifacts / "videos.json").write_text(json.dumps(videos, indent=1))
+        (artifacts / VIDEOS_FILE).write_text(json.dumps(videos, indent=1))
         run.log_files(artifacts)
 
         tags = {METRICS_TAG: json.dumps(metrics), RECIPE_TAG: recipe, CATEGORY_TAG: fit.category} | fitted.tags

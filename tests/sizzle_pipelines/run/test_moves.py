@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from tests.commands import command
-from tests.jobs import CUES, counts
+from tests.jobs import CUES, counts, skip_gates
 from tests.lakes import copy_files, videos
 from tests.media import write_scene
 
@@ -18,6 +18,11 @@ from sizzle.lake.location import open_store
 from sizzle.lake.schemas import TABLES
 
 PLACE = ("uri", "source", "source_version")
+
+
+@pytest.fixture(autouse=True)
+def without_gates(monkeypatch):
+    skip_gates(monkeypatch)
 
 
 def write(path, seed=0):

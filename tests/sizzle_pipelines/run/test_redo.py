@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from tests.commands import command
-from tests.jobs import CUES, counts
+from tests.jobs import CUES, counts, skip_gates
 from tests.lakes import contents, videos
 from tests.media import write_scene
 
@@ -18,6 +18,7 @@ from sizzle.search.opening import open_index
 @pytest.fixture
 def job(job, monkeypatch):
     """Two videos whose stored words are wrong, though their stamps are right."""
+    skip_gates(monkeypatch)
     for name in "ab":
         write_scene(job.source / f"{name}.mp4", 9, audio=None, seed=ord(name))
         (job.source / f"{name}.srt").write_text(CUES.format("Goal!"))
