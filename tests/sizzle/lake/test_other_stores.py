@@ -166,7 +166,7 @@ def test_what_waiting_cannot_cure_is_named_at_once(front, s3_bucket, tmp_path):
             front.requests.clear()
             with pytest.raises(StorageError, match=f"^Cannot write {s3_bucket}/a: .*{named}"):
                 store.write("a", data)
-            assert len(front.requests) == (2 if answer[0] == 403 else 1)  # The second offers to pay.
+            assert len(front.requests) == 1
 
 
 def test_a_failing_store_is_tried_again_and_then_quoted(front, s3_bucket, tmp_path):
@@ -247,13 +247,15 @@ def test_a_public_source_does_not_make_a_lake_in_its_bucket_be_read_anonymously(
     assert (source.read("a"), lake.read("a")) == (b"kept", b"kept")
 
 
-def test_a_requester_pays_bucket_is_used_with_one_warning(front, s3_bucket, caplog):
+def test_a_requester_pays_bucket_is_used_only_once_the_user_agrees_to_pay(front, s3_bucket, monkeypatch):
     open_store(s3_bucket).write("a", b"1")
-    assert not caplog.text
-    assert "x-amz-request-payer" not in front.requests[0].headers
     front.behaviour = lambda request: None if request.headers["x-amz-request-payer"] and request.key_id else DENIED
+    with pytest.raises(StorageError, match="AWS_REQUEST_PAYER=requester"):
+        open_store(s3_bucket).read("a")
+    assert not any("x-amz-request-payer" in request.headers for request in front.requests)
+
+    monkeypatch.setenv("AWS_REQUEST_PAYER", "requester")
     store = open_store(s3_bucket)
     assert store.stat("missing") is None
     append(store, b"2")
     assert [store.read(entry.path) for entry in store.starting_with("a")] == [b"12"]
-    assert caplog.text.count("requester-pays") == 1

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, TypeVar
 
 from botocore import exceptions
@@ -91,18 +91,11 @@ class Bucket:
                     refused = error
                     continue
                 # A stranger may be told that a private file does not exist, which must not hide wrong credentials.
-                is_believed = access in (last, Access.PAYING) or not isinstance(refused, exceptions.ClientError)
+                is_believed = access is last or not isinstance(refused, exceptions.ClientError)
                 if refusal.may_pass or (refusal.is_about_the_file and is_believed):
                     raise
             else:
                 _last_access[self._store_uri] = access
-                if access is Access.PAYING:
-                    _warn_of_charges(self.name)
                 return answer
         assert refused
         raise refused
-
-
-@cache
-def _warn_of_charges(bucket: str) -> None:
-    log.warning("s3://%s is a requester-pays bucket: your AWS account is billed for requests and downloads.", bucket)

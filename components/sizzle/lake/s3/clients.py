@@ -21,6 +21,7 @@ from sizzle.errors import UsageError
 from sizzle.lake.storage import without_credentials
 
 BUCKETS_KEY = "sizzle_buckets"
+PAYER_VARIABLE = "AWS_REQUEST_PAYER"  # As GDAL names it. Nobody is billed without having agreed.
 _LOADER = create_loader()  # Shared, since most of the time to make a client goes on reading S3's description.
 _CONFIG = Config(
     retries={"total_max_attempts": 1},
@@ -35,8 +36,7 @@ class Access(Enum):
     """The ways into a bucket, in the order in which they are tried."""
 
     SIGNED = auto()
-    PAYING = auto()  # For a requester-pays bucket.
-    ANONYMOUS = auto()  # For a public one.
+    ANONYMOUS = auto()  # For a public bucket.
 
 
 def profile_for(bucket: str) -> str | None:
@@ -67,7 +67,7 @@ def make_client(profile: str | None, access: Access) -> Any:
         raise UsageError(f"Wrong AWS setting: {without_credentials(str(error))}.") from None
     for operation in ("PutObject", "UploadPart", "DeleteObjects"):
         client.meta.events.register(f"before-sign.s3.{operation}", _use_md5)
-    if access is Access.PAYING:
+    if access is Access.SIGNED and os.environ.get(PAYER_VARIABLE, "").lower() == "requester":
         client.meta.events.register("before-sign.s3", _agree_to_pay)
     return client
 

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from botocore.exceptions import ClientError
 
 from sizzle.errors import ConflictError, StorageError, UnavailableError
+from sizzle.lake.s3.clients import PAYER_VARIABLE
 
 Action = Literal["list", "read", "write", "delete"]
 _PERMISSIONS = {"list": "ListBucket", "read": "GetObject", "write": "PutObject", "delete": "DeleteObject"}
@@ -70,9 +71,10 @@ class Refusal:
         if self.code in _BAD_CREDENTIALS:
             return StorageError(f"{cannot}: the store does not accept {credentials} ({self.code}).")
         if self.status in (401, 403):
-            return StorageError(
-                f"{cannot}: access was denied ({self}). Check that {credentials} allow {_PERMISSIONS[action]} there."
-            )
+            check = f"Check that {credentials} allow {_PERMISSIONS[action]} there."
+            if action in ("list", "read"):  # The store does not say whether it wants to be paid.
+                check += f" If it is a requester-pays bucket, {PAYER_VARIABLE}=requester agrees to its charges."
+            return StorageError(f"{cannot}: access was denied ({self}). {check}")
         if self.status in _CHANGED:
             return ConflictError(f"{uri} was changed by someone else.")
         if self.is_unsupported:
