@@ -48,7 +48,8 @@ def _siglip2(narrow: bool) -> tuple[dict, nn.Module, Callable]:
 
 def _xclip(narrow: bool) -> tuple[dict, nn.Module, Callable]:
     vision = {"intermediate_size": 64} if narrow else {}
-    model = transformers.XCLIPModel(transformers.XCLIPConfig({"num_hidden_layers": 1}, vision))
+    config = transformers.XCLIPConfig(text_config={"num_hidden_layers": 1}, vision_config=vision)
+    model = transformers.XCLIPModel(config)
     return model.state_dict(), model.vision_model, _pixels
 
 
