@@ -26,7 +26,7 @@ RUN uv pip install --no-deps . \
 
 # `ray start` and `mlflow server` do not import Sizzle, which would otherwise switch these off.
 ENV RAY_USAGE_STATS_ENABLED=0 MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI="" \
-    XDG_CACHE_HOME=/cache NVIDIA_DRIVER_CAPABILITIES=compute,utility
+    XDG_CACHE_HOME=/cache NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
 USER 1000:1000
 WORKDIR /home/sizzle
 ENTRYPOINT ["tini", "--"]

@@ -36,7 +36,7 @@ def scene(path, duration_s=1, size=SIZE, **options):
 
 @pytest.fixture(scope="module")
 def long_video(tmp_path_factory):
-    return scene(tmp_path_factory.mktemp("hardware") / "a.mp4", 64, video_options=OPEN_GOP)
+    return scene(tmp_path_factory.mktemp("hardware") / "a.mp4", 76, video_options=OPEN_GOP)
 
 
 def decode(path, hardware=None, first=0, **speed):
@@ -63,9 +63,9 @@ def assert_alike(windows, expected):
 
 
 @pytest.mark.parametrize("first", [0, 1])
-def test_it_gives_the_pictures_and_cuts_of_the_software_decoder(long_video, first):
-    (windows, in_hardware), (expected, _) = decode(long_video, FAITHFUL, first), decode(long_video, None, first)
-    assert_alike(windows, expected)
+def test_it_gives_the_pictures_and_cuts_of_the_software_decoder(long_video, in_software, first):
+    windows, in_hardware = decode(long_video, FAITHFUL, first)
+    assert_alike(windows, in_software[first:])
     assert in_hardware == 3 - first
     assert [each.edge_s for window in windows for each in window.changes.transitions] == CUTS_S[first:]
 
@@ -185,8 +185,9 @@ def test_a_decoder_that_scales_badly_is_still_used_at_full_size(tmp_path):
 
 
 @pytest.mark.parametrize("fault", [fails, goes_green, lambda _: []], ids=["fails", "goes green", "stops"])
-def test_a_span_that_goes_wrong_midway_is_finished_in_software(long_video, fault):
-    hardware = Hardware(partial(Faulty, fault=fault, at=80, lasts=True, in_check=False))
+@pytest.mark.parametrize(("at_s", "kept"), [(26, 0), (66, 1)])
+def test_a_span_that_goes_wrong_midway_is_finished_in_software(long_video, in_software, fault, at_s, kept):
+    hardware = Hardware(partial(Faulty, fault=fault, at=2 * at_s, lasts=True, in_check=False))
     windows, in_hardware = decode(long_video, hardware)
-    assert_alike(windows, decode(long_video)[0])
-    assert in_hardware == 1
+    assert_alike(windows, in_software)
+    assert in_hardware == kept

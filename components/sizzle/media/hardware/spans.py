@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import chain, pairwise
 
 from av.video.stream import VideoStream
 
@@ -34,7 +35,9 @@ class Hardware:
         try:
             if media.format not in FORMATS:
                 raise HandBack(f"the format is {media.format}")
-            for window in decode(span, hardware=partial(self._decoder_for, sampling)):
+            windows = decode(span, hardware=partial(self._decoder_for, sampling))
+            # A window waits for the next, so that a later keyframe has been compared before it is given out.
+            for window in (each for each, _ in pairwise(chain(windows, [None])) if each):
                 self.windows_decoded += 1
                 yield window
                 span = Span(window.index + 1, span.stop)
