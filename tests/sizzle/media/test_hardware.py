@@ -39,6 +39,11 @@ def long_video(tmp_path_factory):
     return scene(tmp_path_factory.mktemp("hardware") / "a.mp4", 76, video_options=OPEN_GOP)
 
 
+@pytest.fixture(scope="module")
+def in_software(long_video):
+    return decode(long_video)[0]
+
+
 def decode(path, hardware=None, first=0, **speed):
     """The windows, and how many of them the hardware decoded."""
     decoder = Decoder(Method(FEATURES, SpeedSettings(**speed), SpeechSettings()), {"words": path.parent})
