@@ -1,46 +1,17 @@
 """The failure alert, against a hook on loopback."""
 
-import json
 import logging
-import threading
 import traceback
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import dagster as dg
 import pytest
 
 from sizzle.errors import SizzleError, UsageError
-from sizzle_pipelines.orchestration import alert
 from sizzle_pipelines.orchestration.definitions import build_definitions
 from sizzle_pipelines.orchestration.deployment import Deployment
 
 NAME = '<!channel> @here "a\\b" {x}'
-SECRET = "T0-secret"
-
-
-@pytest.fixture
-def hook(monkeypatch):
-    """It gives its `answers` in turn, and then 200."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.received.append((self.path, self.headers["Authorization"], body))
-            self.send_response(server.answers.pop(0) if server.answers else 200, f"at {self.path}")
-            self.send_header("Location", "/elsewhere")
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.answers = [], []
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        monkeypatch.setenv("SIZZLE_ALERT_URL", f"http://sam:p%40ss@127.0.0.1:{server.server_port}/{SECRET}?k=1\n")
-        monkeypatch.setenv("no_proxy", "*")
-        monkeypatch.setattr(alert, "WAITS_S", (0, 0))
-        yield server
-        server.shutdown()
+SECRET = "T0-secret"  # The path of the fixture `hook`.
 
 
 @pytest.fixture

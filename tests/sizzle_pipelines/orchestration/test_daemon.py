@@ -77,7 +77,7 @@ def test_the_daemon_publishes_on_schedule_after_a_cancelled_run_and_an_abandoned
     write_scene(tmp_path / "videos/early.mp4", event_s=(3, 6))
     write_scene(tmp_path / "videos/late.mp4", event_s=(6, 9), seed=1)
     (tmp_path / "sizzle.toml").write_text(
-        'visual_encoder = "resnet18"\naudio_encoder = "whisper"\nspeech = false\ncpus = 1'
+        'visual_encoder = "resnet18"\naudio_encoder = "whisper"\nspeech = false\ncpus = 1\nray_address = "local"'
     )
     port = free_port()
 
@@ -107,3 +107,15 @@ def test_the_daemon_publishes_on_schedule_after_a_cancelled_run_and_an_abandoned
     best = f"select name, start_s, end_s from '{tmp_path}/lake/highlights/*.parquet' where rank = 1 order by name"
     early, late = duckdb.sql(best).fetchall()
     assert early[1] < 4.5 < early[2] and late[1] < 7.5 < late[2]
+
+
+def test_the_daemon_posts_a_failed_night_and_keeps_the_hooks_address_nowhere(tmp_path, hook, capfd):
+    (tmp_path / "videos").mkdir()
+    (tmp_path / "sizzle.toml").touch()
+    with launched(tmp_path, free_port()) as (launcher, _):
+        (tmp_path / "sizzle.toml").write_text("max_runtim = 5")
+        *_, message = wait_until(lambda: hook.received, launcher)[0]
+        stop(launcher, signal.SIGTERM)
+    assert message["job"] == "nightly" and message["error"].startswith("Unknown setting 'max_runtim'")
+    assert "T0-secret" not in "".join(capfd.readouterr())
+    assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"T0-secret" in file.read_bytes()]
