@@ -10,6 +10,7 @@ from tests.commands import command
 from tests.jobs import counts
 from tests.lakes import plain_reads, videos
 from tests.released.make_lake import BUCKET
+from tests.traces import files_holding
 
 from sizzle.lake.location import open_store
 from sizzle_pipelines import api
@@ -111,6 +112,18 @@ def test_its_bucket_moves_to_a_folder_with_the_ids_and_labels_of_what_was_hashed
     api.run(job.source, lake=job.lake, max_failed=1)
     assert labelled(job) == splits and len(videos(job.lake)) == len(plain_rows(job, "videos")) and not job.decoded
     assert all(videos(job.lake)[name]["video_id"] == row["video_id"] for name, row in before.items())
+
+
+def test_it_forgets_a_video_before_any_run_and_spares_another_that_was_given_the_same_id(job, bucket):
+    goal = videos(job.lake)["0.mp4"]
+    done = command("forget", "0.mp4", "take.wav", "--lake", job.lake, "--json").json
+    assert [video["name"] for video in done["videos"]] == ["0.mp4", "take.wav"] and done["models"] == ["highlights/1"]
+    assert not files_holding(job.lake, "What a goal", "0.mp4", "/take.wav")
+    assert files_holding(job.lake, goal["video_id"]) == {"forgotten.parquet"}
+    assert sorted(labelled(job)) == LABELLED[1:-1]
+    assert api.run(SOURCE, lake=job.lake).passed_over == {"forgotten videos": 2}
+    assert api.run(job.source / "0.mp4", lake=job.lake).passed_over == {"forgotten videos": 1}
+    assert videos(job.lake)["other take.wav"]["status"] == "ok"
 
 
 def test_local_files_are_hashed_once_and_then_known_when_renamed_but_not_when_edited(job):

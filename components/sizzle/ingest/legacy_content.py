@@ -45,7 +45,9 @@ class LegacyContent:
         return self._by_size.get(size_bytes, {})
 
     def hash_of(self, video: Row) -> str | None:
-        """Of the whole file of a video that has such an id, if that is known."""
+        """Of a video's whole file, if that is known."""
+        if not is_legacy_id(video["content_id"]):
+            return video["content_id"]
         if row := self._rows.get(video["video_id"]):
             return row["hash"]
         return next(

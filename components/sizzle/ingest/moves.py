@@ -18,6 +18,7 @@ from sizzle.ingest.hashing import READERS, hash_of
 from sizzle.ingest.legacy_content import LegacyContent
 from sizzle.lake.ids import is_legacy_id
 from sizzle.lake.location import open_store
+from sizzle.lake.publishing import shard_of
 from sizzle.lake.schemas import Row
 
 log = logging.getLogger(__name__)
@@ -57,14 +58,18 @@ class MoveFinder:
 
     def batches(self, arrivals: Sequence[SourceFile], is_out_of_time: Callable[[], bool]) -> Iterator[list[Move]]:
         """Of the `arrivals`, which are the files that the lake has not read."""
-        # Of several copies, each has the first claim on the row of its own name.
-        files = sorted(arrivals, key=lambda file: _keys(file.name, file.entry.size_bytes)[0] not in self._alike)
+        files = sorted(arrivals, key=self._turn_of)
         with ThreadPoolExecutor(READERS) as pool:
             for first in range(0, len(files), BATCH_FILES):
                 some = files[first : first + BATCH_FILES]
                 contents = list(pool.map(lambda file: None if is_out_of_time() else self._content_of(file), some))
                 if moves := list(filter(None, map(self._move_of, some, contents))):
                     yield moves
+
+    def _turn_of(self, file: SourceFile) -> tuple:
+        """A copy has the first claim on the row of its own name. Then a batch should touch few files of the tables."""
+        alike = [self._alike.get(key) for key in _keys(file.name, file.entry.size_bytes)]
+        return next(((rank, shard_of(rows[0])) for rank, rows in enumerate(alike) if rows), (len(alike), ""))
 
     def _content_of(self, file: SourceFile) -> str | None:
         """None if it cannot be that of any video that is gone, or cannot be read now."""

@@ -19,7 +19,7 @@ from sizzle.lake.layout import PENDING, is_own
 from sizzle.lake.lock import LEASE_S, writer_lock
 from sizzle.lake.mending import mend_tables
 from sizzle.lake.parquet import ROW_GROUP_ROWS, in_schema, naming_damage, open_parquet, to_parquet
-from sizzle.lake.schemas import TABLES
+from sizzle.lake.schemas import TABLES, Row
 from sizzle.lake.upgrade import add_columns, upgrade
 
 log = logging.getLogger(__name__)
@@ -151,8 +151,8 @@ class Publisher:
 
     def _apply(self, tables: Tables, *, amends: bool) -> None:
         videos = tables["videos"]
-        shard_of = _shards_of(videos)
-        shards = {shard: videos.filter(pc.equal(shard_of, shard)) for shard in shard_of.unique().to_pylist()}
+        of_each = _shards_of(videos)
+        shards = {shard: videos.filter(pc.equal(of_each, shard)) for shard in of_each.unique().to_pylist()}
         inventory = self._lake.inventory()
         written = set(inventory)
         with ThreadPoolExecutor(4) as pool:
@@ -198,7 +198,10 @@ class Publisher:
             return to_parquet(rows.schema, itertools.chain(kept, [rows]))
 
 
+def shard_of(video: Row) -> str:
+    """The name of the file that holds a video, in every table."""
+    return f"{video['first_seen_at']:%Y-%m}-{bucket_of(video['video_id'])}"
+
+
 def _shards_of(videos: pa.Table) -> pa.Array:
-    """The name of the file that holds each video, in every table."""
-    keys = zip(videos["first_seen_at"].to_pylist(), videos["video_id"].to_pylist(), strict=True)
-    return pa.array([f"{seen:%Y-%m}-{bucket_of(video_id)}" for seen, video_id in keys], pa.string())
+    return pa.array(map(shard_of, videos.select(["first_seen_at", "video_id"]).to_pylist()), pa.string())

@@ -46,11 +46,14 @@ def forget(
 
 
 def _told(done: "Forgotten", *, dry_run: bool, is_local: bool) -> str:
-    lines = [f"{'Would forget' if dry_run else 'Forgot'} {_videos(len(done.videos))}."]
+    from sizzle_pipelines.forgetting.forget import EARLIER_NAME
+
+    count = sum(video["why"] != EARLIER_NAME for video in done.videos)
+    lines = [f"{'Would forget' if dry_run else 'Forgot'} {_videos(count)}."]
     lines += [f"{text!r} was forgotten before." for text in done.already]
     if done.models:
         lines.append(
-            f"These models were trained or chosen on it, and may hold some of its features: {', '.join(done.models)}. "
+            f"These models learned from that footage, and may hold some of its features: {', '.join(done.models)}. "
             "Train and promote new ones, then delete these in MLflow."
         )
     if done.videos:
@@ -59,7 +62,7 @@ def _told(done: "Forgotten", *, dry_run: bool, is_local: bool) -> str:
     return paragraphs(
         first_rows(["video", "why"], ((video["uri"], video["why"]) for video in done.videos)),
         "\n".join(lines),
-        first_rows(["These look like re-encodes of it, and stay unless you name them too:"], zip(done.re_encodes)),
+        first_rows(["These look like re-encodes, and stay unless you name them too:"], zip(done.re_encodes)),
     )
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from sizzle.errors import UsageError
-from sizzle.lake.ids import is_legacy_id
+from sizzle.ingest.legacy_content import LegacyContent
 from sizzle.lake.location import canonical_uri
 from sizzle.lake.schemas import RENAMED_TO, Row
 
@@ -46,7 +46,8 @@ def is_renamed(video: Row) -> bool:
 
 
 class VideoChooser:
-    def __init__(self, videos: Sequence[Row]) -> None:
+    def __init__(self, videos: Sequence[Row], legacy: LegacyContent) -> None:
+        self._legacy = legacy
         self._videos, self._by_key = videos, defaultdict[str, list[Row]](list)
         for video in videos:
             for key in {video["video_id"], _composed(video["name"]), _composed(video["uri"])}:
@@ -76,6 +77,12 @@ class VideoChooser:
         advice = f"Did you mean {near[0]!r}?" if near else "Give a name, uri or video_id from the videos table."
         return UsageError(f"Nothing was forgotten: the lake has no video {text!r}. {advice}")
 
+    def _content(self, video: Row) -> object:
+        """The same for copies alone. Different files can share an id of lake format 1, but not its ETag too."""
+        if not video["content_id"]:
+            return video["uri"]
+        return self._legacy.hash_of(video) or (video["content_id"], video["source_version"])
+
     def _one_video(self, text: str, found: list[Row]) -> list[Row]:
         if not (current := [video for video in found if not is_renamed(video)]):
             earlier = set(map(_lineage, found))
@@ -86,7 +93,7 @@ class VideoChooser:
                         f"Nothing was forgotten: {text!r} has been renamed. Did you mean {video['uri']!r}?"
                     )
             return found
-        places = {video["uri"]: video["content_id"] or video["uri"] for video in current}
+        places = {video["uri"]: self._content(video) for video in current}
         if len(set(places.values())) > 1:
             shown = "".join(f"\n  {uri}" for uri in sorted(places)[:MOST_SHOWN])
             raise UsageError(f"Nothing was forgotten: {text!r} names {len(places)} videos. Give a uri:{shown}")
@@ -94,10 +101,10 @@ class VideoChooser:
 
     def with_copies(self, chosen: Collection[Row]) -> list[Row]:
         """With the videos that have the same bytes, which hold the same words, and the rows of their earlier names."""
-        contents = {_content(video) for video in chosen if video["content_id"]}
+        contents = {self._content(video) for video in chosen}
         taken = {
             video["video_id"]: video
-            for video in [*chosen, *(each for each in self._videos if _content(each) in contents)]
+            for video in [*chosen, *(each for each in self._videos if self._content(each) in contents)]
         }
         left_behind = [video for video in self._videos if video["status"] == "deleted" and not video["content_id"]]
         while True:
@@ -117,11 +124,6 @@ class VideoChooser:
             if not more:
                 return sorted(taken.values(), key=lambda video: video["uri"])
             taken |= more
-
-
-def _content(video: Row) -> tuple:
-    """Different files can share an id of lake format 1."""
-    return video["content_id"], is_legacy_id(video["content_id"]) and video["source_version"]
 
 
 def _lineage(video: Row) -> tuple:

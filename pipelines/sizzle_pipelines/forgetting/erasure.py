@@ -17,7 +17,7 @@ from sizzle.ingest.moves import PATIENCE_S
 from sizzle.ingest.rows import file_row
 from sizzle.labels.store import ever_labelled
 from sizzle.lake.forgotten import entry_for
-from sizzle.lake.ids import is_legacy_id
+from sizzle.lake.hls import stat_source
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import FORGETTING
 from sizzle.lake.location import open_store
@@ -75,16 +75,15 @@ def new_footage_ids(
     return new
 
 
-def entries_of(lake: Lake, videos: Sequence[Row], reason: str, models: Mapping[str, list[str]]) -> list[Row]:
+def entries_of(videos: Sequence[Row], legacy: LegacyContent, reason: str, models: Mapping[str, list[str]]) -> list[Row]:
     """What keeps these videos out. A file is read now if the lake has no hash of it, or it is named and has changed."""
-    legacy, unreachable = LegacyContent(lake, mend=True), set[str]()
-    store_of = cache(lambda source: open_store(source, PATIENCE_S))
+    store_of, unreachable = cache(lambda source: open_store(source, PATIENCE_S)), set[str]()
 
     def read_now(video: Row, *, has_hash: bool) -> list[tuple[Row, str]]:
         """Its file's row and hash, if that is needed and can be had."""
         try:
             store = store_of(video["source"])
-            if video["source"] not in unreachable and (entry := store.stat(video["name"])):
+            if video["source"] not in unreachable and (entry := stat_source(store, video["name"])):
                 file = SourceFile(video["video_id"], store, entry)
                 is_needed = not has_hash if file.is_as_in(video) else reason == NAMED
                 return [(file_row(file), whole)] if is_needed and (whole := hash_of(file)) else []
@@ -93,7 +92,7 @@ def entries_of(lake: Lake, videos: Sequence[Row], reason: str, models: Mapping[s
         return []
 
     def entries(video: Row) -> list[Row]:
-        whole = legacy.hash_of(video) if is_legacy_id(video["content_id"]) else video["content_id"]
+        whole = legacy.hash_of(video)
         files = [(video, whole)]
         # Retention is spared reading a bucket of lake format 1: an ETag stands for the whole content.
         if reason == NAMED or not (whole or (video["content_id"] and video["uri"].startswith("s3://"))):

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
 from sizzle.errors import UsageError
+from sizzle.ingest.legacy_content import LegacyContent
 from sizzle.lake.forgotten import key_of, read_entries, write_entries
 from sizzle.lake.lake import Lake
 from sizzle.lake.publishing import Publisher
@@ -19,6 +20,7 @@ from sizzle_pipelines.forgetting.models import contents_by_model
 from sizzle_pipelines.settings.groups import Settings
 
 log = logging.getLogger(__name__)
+EARLIER_NAME = "an earlier name"
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ def forget(lake: Lake, settings: Settings, texts: Sequence[str], older_than: str
         raise UsageError(f"{lake.uri} holds the imported set {lake.record.imported}, and no videos. Delete the lake.")
     oldest_s = None if older_than is None else age_s(older_than)
     with _holding(lake, settings) as publisher:
-        rows = lake.read("videos").to_pylist()
-        chooser, entries = VideoChooser(rows), read_entries(lake) if texts else []
+        rows, legacy = lake.read("videos").to_pylist(), LegacyContent(lake, mend=True)
+        chooser, entries = VideoChooser(rows, legacy), read_entries(lake) if texts else []
         matches = {text: chooser.matches(text) for text in texts}
         already = [text for text, found in matches.items() if not found]
         for text in already:
@@ -60,7 +62,7 @@ def forget(lake: Lake, settings: Settings, texts: Sequence[str], older_than: str
             content_ids, reason = set[str]().union(*contents.values()), NAMED if older_than is None else RETENTION
             footage_ids, entries = (
                 new_footage_ids(videos, others, content_ids),
-                entries_of(lake, videos, reason, models),
+                entries_of(videos, legacy, reason, models),
             )
             erasure = Erasure(names, entries, sorted(content_ids), footage_ids, is_named=reason == NAMED)
             publisher.check_hold()
@@ -126,5 +128,5 @@ def _entries_named(text: str, entries: Sequence[Row]) -> list[Row]:
 
 
 def _described(video: Row, *, is_chosen: bool) -> Row:
-    why = "chosen" if is_chosen else "a copy" if video["content_id"] else "an earlier name"
+    why = "chosen" if is_chosen else "a copy" if video["content_id"] else EARLIER_NAME
     return {name: video[name] for name in ("video_id", "name", "uri")} | {"why": why}

@@ -1,7 +1,9 @@
 """A source or the lake moves to another folder or to a bucket."""
 
+import itertools
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -132,6 +134,30 @@ def test_a_file_that_was_seen_half_copied_still_counts_as_moved(job, tmp_path):
     shutil.rmtree(job.source)
     assert counts(job.run(new.uri)) == {"skipped": 1} == counts(job.run(new.uri))
     assert ids(job) == {"new/a.mp4": first_id}
+
+
+@pytest.mark.soak
+def test_a_kill_at_any_write_while_both_have_moved_is_finished_by_the_next_run(job, tmp_path, monkeypatch):
+    def dying(store, path, data):
+        if next(left) <= 0:
+            raise KeyboardInterrupt
+        write_file(store, path, data)
+
+    write_scene(job.source / "a.mp4")
+    job.run()
+    first, before, write_file = job.lake, rows(job.lake, *PLACE, "summary_uri"), LocalStore.write
+    footage = job.source.rename(tmp_path / "footage")
+    for writes in itertools.count():
+        job.lake, left = shutil.copytree(first, tmp_path / str(writes)), itertools.count(writes, -1)
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(LocalStore, "write", dying)
+            job.run(footage)
+            break
+        assert counts(job.run(footage)) == {"skipped": 1} and rows(job.lake, *PLACE, "summary_uri") == before
+        now = rows(job.lake)
+        assert {row["uri"] for row in now["videos"] + now["highlights"]} == {f"{footage}/a.mp4"}
+        assert all(Path(row["summary_uri"]).is_relative_to(job.lake) for row in now["summary_segments"])
+    assert writes > 10
 
 
 def test_a_lake_that_moves_to_a_folder_and_then_to_a_bucket_names_its_summaries_there(job, tmp_path, s3_bucket):
