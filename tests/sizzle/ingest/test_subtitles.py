@@ -1,5 +1,6 @@
 """Which cues a file is given when it is first looked at."""
 
+import io
 import shutil
 from dataclasses import replace
 
@@ -100,3 +101,16 @@ def test_the_next_best_file_serves_where_the_best_holds_no_speech(talk_with, tmp
     (tmp_path / "a.eng.vtt").write_text("WEBVTT\n")
     cues, problem = talk_with(CUES, speech=False)
     assert cues == CUES and "a.en.srt holds readings" in problem
+
+
+def test_the_subtitles_of_joined_files_follow_each_other(tmp_path):
+    def part(*texts):
+        tracks = [(srt([Cue(0.02, 0.08, text)]), "eng", 0) for text in texts]
+        return matroska(io.BytesIO(), *tracks).getvalue()
+
+    (tmp_path / "a.mkv").write_bytes(part("Go") + part("Stop"))
+    (tmp_path / "b.mkv").write_bytes(part("Go") + part())
+    cues, problem = read(tmp_path / "a.mkv")
+    assert [(round(cue.start_s, 2), cue.text) for cue in cues] == [(0.02, "Go"), (0.12, "Stop")] and not problem
+    cues, problem = read(tmp_path / "b.mkv")
+    assert not cues and "not all of them" in problem

@@ -132,12 +132,12 @@ class Part:
 
     def following(self) -> "Part | None":
         """The next part. One that is a mere tag, or too short to hold anything, is none."""
+        if not len(self._header) < self.length < self._file_length:
+            return None
         header = b""
         if self.kind == "mp4" and self.bytes_at(self.length + 4, 4) == b"moof":
             fragments = (start for name, start, _ in headers.boxes(self.bytes_at) if name in (b"sidx", b"moof"))
             header = self.bytes_at(0, min(next(fragments, 0), MAX_HEADER_BYTES))
-        if self.length >= self._file_length:
-            return None
         part = Part(self._file, self._on_read, self._origin + self.length, header)
         self.check()
         part.check()
