@@ -77,12 +77,17 @@ def main(arguments: list[str]) -> None:
     print("|---" * 7 + "|")
     for way in ways:
         encoder, *flags = WAYS[way]
+        rows = {}
         for name, ours in sorted(clips_by_video(encoder, *flags).items()):
             theirs = exact(encoder)[name]
-            figures = [
+            rows[name] = [
+                len(ours.scores),
                 mean_cosine(ours.visual, theirs.visual),
                 mean_cosine(ours.audio, theirs.audio),
                 rank_correlation(ours.scores, theirs.scores),
                 rank_correlation(ours.scores, exact(DEFAULT)[name].scores),
             ]
-            print(f"| {way} | {name} | {len(ours.scores)} |", *(f"{each:.3f} |" for each in figures), flush=True)
+        counts, figures = np.array(list(rows.values()))[:, 0], np.array(list(rows.values()))[:, 1:]
+        rows["mean by clips"] = [counts.sum(), *np.average(figures, axis=0, weights=counts)]
+        for name, (count, *own) in rows.items():
+            print(f"| {way} | {name} | {count:.0f} |", *(f"{each:.3f} |" for each in own), flush=True)

@@ -52,7 +52,7 @@ class FrameReader:
     Three things are not decoded: unwanted frames that no other refers to, those between the last wanted frame and the
     next keyframe, and with `effort="keyframes"` all but keyframes. `"fast"` also skips the loop filter.
     For a watcher, those before a keyframe are decoded after all: cuts are most often there.
-    After `thin_out`, B-frames that only other B-frames refer to may be left out too.
+    After `thin_out`, fewer frames are wanted, and some that others refer to are left out too.
     A `hardware` decoder can skip nothing, so it gets every packet. It may raise HandBack at any time.
     """
 

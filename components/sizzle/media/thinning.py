@@ -1,6 +1,7 @@
-"""Leaving out the B-frames of H.264 streams in which no P-frame refers to one, as with x264's quick presets.
+"""Doing without short runs of B-frames, where the frame just before them will do.
 
-A decoder skips by itself only the frames that nothing refers to, and the middle B-frame of a run is not among those.
+The decoder then skips those that nothing refers to. The others are left out too where H.264's headers show that no
+P-frame refers to one, as with x264's quick presets.
 """
 
 import itertools
@@ -16,6 +17,7 @@ from sizzle.media.demux import Timed
 from sizzle.media.h264 import Role, Roles
 from sizzle.media.sampling import MAX_GAP_S
 
+LONGEST_RUN = 16
 GROUPS_AHEAD = 4  # So many later groups are seen to refer to no B-frame, before one is left out.
 # Of the B-frames that thinning takes from view, a `wanted` one is still on screen at an exact time, a `helping` one is
 # decoded if others refer to it, and a `dropped` one never reaches the decoder.
@@ -28,12 +30,18 @@ class _Group:
 
     packets: list[Timed]
     after_s: float  # The time of the anchor before it.
-    is_plain: bool  # Whether all its frames refer only to what their roles allow.
+    is_plain: bool  # Whether its frames are known to refer to no B-frame of another group.
 
     @property
     def is_short(self) -> bool:
-        anchor_s, *between_s = (each.time_s for each in self.packets)
-        return anchor_s - self.after_s <= MAX_GAP_S and all(self.after_s < each < anchor_s for each in between_s)
+        times_s = [each.time_s for each in self.packets if not each.packet.is_discard]
+        return (
+            len(times_s) == len(self.packets) and self.after_s < min(times_s) and times_s[0] - self.after_s <= MAX_GAP_S
+        )
+
+    def takes(self, timed: Timed) -> bool:
+        is_earlier = timed.time_s < self.packets[0].time_s
+        return is_earlier and not timed.packet.is_keyframe and len(self.packets) <= LONGEST_RUN
 
 
 class Thinner:
@@ -58,16 +66,20 @@ class Thinner:
         return self._ready.popleft() if self._ready else (None, None)
 
     def _must_look_further(self) -> bool:
-        """The last group may yet grow. One that is not plain settles the fate of all before it."""
-        return len(self._groups) < GROUPS_AHEAD + 2 and all(group.is_plain for group in self._groups)
+        """The last group may yet grow, so it does not count."""
+        return len(self._groups) - 1 < 1 + (GROUPS_AHEAD if self._are_all_plain() else 0)
+
+    def _are_all_plain(self) -> bool:
+        return all(group.is_plain for group in self._groups)
 
     def _add(self, timed: Timed) -> None:
         role = self._role_of(timed)
-        if role == "between" and self._groups:
-            self._groups[-1].packets.append(timed)
-            return
-        self._groups.append(_Group([timed], self._anchor_s, is_plain=role == "anchor"))
-        self._anchor_s = timed.time_s if role == "anchor" else -math.inf
+        if self._groups and (group := self._groups[-1]).takes(timed):
+            group.packets.append(timed)
+            group.is_plain &= role == "between"
+        else:
+            self._groups.append(_Group([timed], self._anchor_s, is_plain=role == "anchor"))
+            self._anchor_s = timed.time_s
 
     def _role_of(self, timed: Timed) -> Role:
         packet = timed.packet
@@ -81,13 +93,13 @@ class Thinner:
     def _fates(self) -> list[tuple[Timed, Fate | None]]:
         group, *later = self._groups
         anchor, *between = group.packets
-        if not (between and group.is_short and all(each.is_plain for each in self._groups)):
+        if not (between and group.is_short):
             return [(each, None) for each in group.packets]
         wanted_s = self._wanted_s(group)
         # For a missing reference, FFmpeg makes up a frame just after the anchor. B-frames near it would refer to that.
         frames_before = itertools.accumulate((len(each.packets) for each in later), initial=0)
         near = (each for each, count in zip(later, frames_before, strict=False) if count <= 2 and each.packets[1:])
-        helps = wanted_s or any(not each.is_short or self._wanted_s(each) for each in near)
+        helps = wanted_s or not self._are_all_plain() or any(not each.is_short or self._wanted_s(each) for each in near)
         return [(anchor, None)] + [
             (each, "wanted" if each.time_s in wanted_s else "helping" if helps else "dropped") for each in between
         ]

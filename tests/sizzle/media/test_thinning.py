@@ -1,4 +1,4 @@
-"""B-frames are left out only where no frame that is used could differ for it."""
+"""B-frames are left out only where no frame that is embedded could differ for it."""
 
 import io
 import itertools
@@ -23,12 +23,22 @@ from sizzle.timeline import Grid
 FPS, DURATION_S, SIZE = 30, 17, 64
 MIDDLE_ONLY = Sampling(8, SIZE, SIZE, embeds_middle_only=True)
 GROUND = np.random.default_rng(0).integers(0, 255, (40, 400, 3), np.uint8).repeat(4, 0).repeat(4, 1)
-# x264's settings, and whether its P-frames then refer to no B-frame.
+
+
+def x264(settings):
+    return {"video_options": {"preset": "medium", "x264-params": f"scenecut=0:{settings}"}}
+
+
+# How each is made, and whether its P-frames are known to refer to no B-frame.
 FORMS = {
-    "veryfast.mp4": ("ref=1:weightp=1:b-adapt=0:keyint=50", True),
-    "uneven-runs.mkv": ("ref=1:weightp=1:bframes=6:b-adapt=2:b-bias=30:keyint=70:direct=temporal", True),
-    "open-gop.ts": ("ref=1:weightp=0:b-adapt=0:open-gop=1:keyint=45:slices=2", True),
-    "medium.mp4": ("ref=3:b-adapt=0", False),
+    "veryfast.mp4": (x264("ref=1:weightp=1:b-adapt=0:keyint=50"), True),
+    "uneven-runs.mkv": (x264("ref=1:weightp=1:bframes=6:b-adapt=2:b-bias=30:keyint=70:direct=temporal"), True),
+    "open-gop.ts": (x264("ref=1:weightp=0:b-adapt=0:open-gop=1:keyint=45:slices=2"), True),
+    "medium.mp4": (x264("ref=3:b-adapt=0"), False),
+    "hevc.mp4": (
+        {"video": "libx265", "video_options": {"preset": "ultrafast", "x265-params": "log-level=0:keyint=50"}},
+        False,
+    ),
 }
 
 
@@ -41,10 +51,9 @@ def pan(time_s, *_):
 
 @pytest.fixture(scope="module", params=FORMS)
 def video(request, tmp_path_factory):
-    path, (coding, is_thinned) = tmp_path_factory.mktemp("runs") / request.param, FORMS[request.param]
-    options = {"preset": "medium", "x264-params": f"scenecut=0:{coding}"}
-    write_scene(path, DURATION_S, draw=pan, audio=None, size=(SIZE, SIZE), rate=FPS, video_options=options)
-    return path, is_thinned
+    path, (coding, is_plain) = tmp_path_factory.mktemp("runs") / request.param, FORMS[request.param]
+    write_scene(path, DURATION_S, draw=pan, audio=None, size=(SIZE, SIZE), rate=FPS, **coding)
+    return path, is_plain
 
 
 def decode(path, sampling=MIDDLE_ONLY, span=Span(), clip_s=3, **options):  # noqa: B008
@@ -64,11 +73,11 @@ def frame_numbers(path, window):
 
 @pytest.mark.parametrize("clip_s", [3, 2.83, 3.21])
 def test_the_middle_frame_is_exact_and_the_others_are_whole_and_at_most_a_run_early(video, clip_s):
-    path, is_thinned = video
+    path, _ = video
     (fast,), (exact,) = decode(path, clip_s=clip_s), decode(path, clip_s=clip_s, effort="exact")
     early = frame_numbers(path, exact) - frame_numbers(path, fast)
     assert not fast.damage and not early[:, 4].any()
-    assert early.min() == 0 and early.max() <= 4 and early.any() == is_thinned
+    assert early.min() == 0 and 0 < early.max() <= 4
 
 
 def test_an_encoder_that_takes_every_sample_gets_them_all_exactly(video):
@@ -77,7 +86,7 @@ def test_an_encoder_that_takes_every_sample_gets_them_all_exactly(video):
         assert np.array_equal(fast.pictures.distinct, exact.pictures.distinct)
 
 
-def test_fewer_frames_are_decoded(video, monkeypatch):
+def test_only_packets_that_are_known_to_be_needless_are_kept_from_the_decoder(video, monkeypatch):
     packets, real = [], FrameReader._decode
     monkeypatch.setattr(FrameReader, "_decode", lambda self, timed: (packets.append(timed), real(self, timed)))
     decode(video[0])
@@ -91,7 +100,7 @@ def test_pictures_and_shots_depend_neither_on_spans_nor_on_each_other(video):
     assert len(whole) == 2
     for others in (apart, decode(path, with_shots=False, **options)):
         assert all(np.array_equal(a.pictures.distinct, b.pictures.distinct) for a, b in zip(whole, others, strict=True))
-    for others in (apart, decode(path, None, clip_s=15.1))[: 1 + video[1]]:
+    for others in (apart, decode(path, None, clip_s=15.1)):
         assert [each.changes for each in others] == [each.changes for each in whole]
 
 
