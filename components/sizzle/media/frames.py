@@ -21,6 +21,7 @@ Effort = Literal["exact", "fast", "keyframes"]
 REORDERED_PACKETS = 17  # No codec holds a frame back for longer.
 MAX_HELD_BYTES = 1 << 25
 MAX_STILL_S = 120.0  # After this long with no picture in the file, the last one is taken to stay.
+MAX_LEAD_IN_S = 12.0  # The longest usual wait for a keyframe, in a recording that starts between two.
 MIN_UNFILTERED_LINES = 720  # From this size, scaling down hides the block edges that the loop filter would smooth.
 MIN_UNFILTERED_BITS = 0.06  # Bits per pixel. Below this, block edges build up, so only B-frames skip the filter.
 _NO_PRESENTATION_TIMES = ("avi", "h264", "hevc", "m4v", "mpegvideo", "asf")
@@ -74,6 +75,7 @@ class FrameReader:
         self._held: list[Timed] = []  # Unwanted packets that a wanted one may yet refer to.
         self._held_bytes = 0
         self._decoded: deque[tuple[float, av.VideoFrame]] = deque()
+        self._first_s = math.inf  # Of the packets that went to the decoder.
         self._latest_s: float | None = None
         self._shown: av.VideoFrame | None = None
         self._is_drained = False
@@ -200,6 +202,10 @@ class FrameReader:
         if timed is None and not self.packets_decoded:
             return
         self.packets_decoded += timed is not None
+        if timed and self._latest_s is None:
+            self._first_s = min(self._first_s, max(timed.time_s, 0))
+            if timed.time_s > self._first_s + MAX_LEAD_IN_S and self.packets_decoded > 3 * REORDERED_PACKETS:
+                self._demuxer.report(self._first_s, f"over {MAX_LEAD_IN_S:g} s of pictures cannot be decoded")
         try:
             frames = (self._hardware or self._decoder).decode(timed and timed.packet)
         except av.FFmpegError as error:
@@ -215,7 +221,7 @@ class FrameReader:
             else:
                 time_s = timed.time_s if timed else 0.0
             if frame.is_corrupt and self._latest_s is not None:
-                self._demuxer.report(time_s, "a picture is incomplete")
+                self._demuxer.report(time_s, "a picture is damaged")
             self._latest_s = time_s
             if (fate := self._fates.pop(frame.pts, None)) == "helping":
                 continue

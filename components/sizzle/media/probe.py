@@ -65,7 +65,7 @@ def probe(container: InputContainer, audio_tracks: Sequence[int] = ()) -> Media:
         raise MediaError("The file has no video or audio track.")
     name, (origin_s, claimed_s) = format_of(container), stated_times_s(container)
     if claimed_s and claimed_s > MAX_DURATION_S and name in STATE_THEIR_LENGTH:
-        raise MediaError(f"The file lasts {claimed_s / 3600:.0f} hours; the limit is {MAX_DURATION_S // 3600}.")
+        raise MediaError(f"Its header states {claimed_s / 3600:.0f} hours; the limit is {MAX_DURATION_S // 3600}.")
     if video and video.codec_context and video.width * video.height > MAX_PIXELS:
         raise MediaError(f"The picture is {video.width}×{video.height}; the limit is as many pixels as 8192×8192.")
 

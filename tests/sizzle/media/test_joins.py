@@ -193,6 +193,7 @@ LOSSES = {
     "no header or table": lambda part: part("ts") + without_tables(part("ts", duration_s=6, **MOVED)) + part("ts"),
     "bytes, and time": lambda part: holed(part("ts", duration_s=60, rate=1, sample_rate_hz=8000)),
     "time is skipped": lambda part: holed(part("mkv", duration_s=12, audio="flac")),
+    "of pictures cannot": lambda part: part("ts", duration_s=20, audio=None, video_options={"g": "180"})[5640:],
     "bytes that follow": lambda part: part("wav", **WAV) + np.random.default_rng(0).bytes(99_000),
     "clock goes back": lambda part: (
         (data := part("mkv", duration_s=6, **LIVE)) + data[data.index(b"\x1f\x43\xb6\x75") :]
