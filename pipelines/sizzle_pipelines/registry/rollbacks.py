@@ -1,8 +1,10 @@
 """A rollback holds: training on the same labels would otherwise bring back the model that was given up."""
 
 import json
+from contextlib import suppress
 
 from sizzle.cache import digest
+from sizzle.labels.history import DamagedLabelsError
 from sizzle.labels.schema import LABELS, of_topic
 from sizzle.labels.store import stored_labels
 from sizzle.lake.lake import Lake
@@ -28,5 +30,7 @@ def held_labels(catalogue: Catalogue) -> dict[str, int]:
 
 def held_after_leaving(lake: Lake, family: str, catalogue: Catalogue, number: int) -> dict[str, int]:
     """Both the labels that this version was trained on, and those of today, which the next training would take."""
-    trained_on = catalogue.versions[number].tags.get(LABELS_TAG)
-    return dict.fromkeys(filter(None, [trained_on, labels_digest(lake, family)]), number) | held_labels(catalogue)
+    digests = [catalogue.versions[number].tags.get(LABELS_TAG)]
+    with suppress(DamagedLabelsError):  # That must not stand in the way of a rollback.
+        digests.append(labels_digest(lake, family))
+    return dict.fromkeys(filter(None, digests), number) | held_labels(catalogue)

@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 import pyarrow as pa
 
-from sizzle.errors import MediaError, OutageError, StorageError
+from sizzle.errors import MediaError, OutageError
 from sizzle.ingest.discovery import ToRead
 from sizzle.ingest.probing import compared_with_lake, open_file
 from sizzle.lake.features import FeatureStore, Stamp
@@ -42,7 +42,10 @@ class _ReadOnly(FeatureStore):
 
 
 def forecast(lake: Lake, plan: Plan) -> dict[str, Work]:
-    """By action: `decode`, `reuse` and `score`. A file that the lake may know is judged just as a run judges it."""
+    """By action: `decode`, `reuse` and `score`. A file that the lake may know is judged as a run judges it.
+
+    Subtitles are not checked against the sound, so a file whose subtitles a run moves or rejects counts as decoded.
+    """
     features = _ReadOnly(lake.store, plan.versions.spaces)
     has_features = _has_features(lake, plan)
     familiar, new, looks = list[ToRead](), list[ToRead](), dict[str, _Look]()
@@ -98,7 +101,7 @@ def _look_at(plan: Plan, features: FeatureStore, task: ToRead) -> _Look:
         raise
     except MediaError:
         return _Look(True, 0)
-    except (StorageError, FileNotFoundError):
+    except Exception:  # It costs a run one video, and so must not end a dry run.
         return _Look(True, None)
     is_new = task.content_id == _NEW_CONTENT
     return _Look(is_new or bool(compared_with_lake(features, task, video).missing), video.media.claimed_s)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from tests.commands import command
-from tests.jobs import CUES
 from tests.lakes import query
 from tests.media import write_scene
 
@@ -24,7 +23,7 @@ def test_a_dry_run_names_the_files_that_a_run_decodes_and_writes_nothing(job):
     job.extract()
     shutil.copy(job.source / "copied.mp4", job.source / "copy.mp4")
     os.utime(job.source / "touched.mp4")
-    (job.source / "subtitled.srt").write_text(CUES.format("Hello"))
+    (job.source / "subtitled.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello\n")
     write_scene(job.source / "edited.mp4", 5, audio=None)
     write_scene(job.source / "new.mp4", 6, audio=None)
     (job.source / "bad.mp4").write_text("not a video")

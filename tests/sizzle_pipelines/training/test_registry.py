@@ -77,6 +77,8 @@ def test_a_rollback_holds_until_the_labels_change(lake):
 
     add_labels(lake, label_table([label(10)]))
     assert retrained()["promoted"]
+    lake.store.write("labels/labels.parquet", b"damaged")
+    assert models(lake, "rollback")["champion"] == "label-free"
 
 
 def test_videos_that_the_champion_was_trained_on_decide_no_promotion(lake):
