@@ -76,6 +76,7 @@ def compare_with_bucket() -> None:
 
 PARTS = {
     "1080p": partial(compare_ways, "1080p", ("sizzle", "release", *BASELINES)),
+    "1080p-medium": partial(compare_ways, "1080p-medium", ("sizzle", "release", "loop")),
     "4k-hevc": partial(compare_ways, "4k-hevc", ("sizzle", "loop")),
     "360p": partial(compare_ways, "360p", ("sizzle", "loop")),
     "200-short": partial(compare_ways, "200-short", ("sizzle", "loop")),

@@ -16,12 +16,15 @@ EXCERPTS = {
 }
 FORMS = {
     "1080p": (30, "-vf scale=1920:1080,fps=30 -c:v libx264 -preset veryfast -b:v 5M -maxrate 7M -bufsize 10M -g 60"),
+    # x264's default preset has P-frames that refer to B-frames, so fewer frames can be left out.
+    "1080p-medium": (10, "-vf scale=1920:1080,fps=30 -c:v libx264 -b:v 5M -maxrate 7M -bufsize 10M -g 60"),
     "360p": (30, "-vf scale=640:360,fps=30 -c:v libx264 -preset veryfast -b:v 800k -g 60"),
     "4k": (5, "-vf scale=3840:2160,fps=30 -c:v libx265 -preset ultrafast -b:v 20M -g 60 -x265-params log-level=error"),
 }
 # Form, number of files, and seconds in each.
 SETS = {
     "1080p": ("1080p", 4, 300),
+    "1080p-medium": ("1080p-medium", 4, 150),
     "1080p-short": ("1080p", 4, 30),
     "360p": ("360p", 4, 150),
     "4k-hevc": ("4k", 2, 60),
