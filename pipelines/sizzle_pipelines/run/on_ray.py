@@ -6,7 +6,6 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -30,6 +29,7 @@ from sizzle_pipelines.run.state import Cost, Event
 MANY_SPANS_PER_ACTOR = 16
 POLL_S = 0.5
 _END = object()
+_loaded: dict[str, Stages] = {}  # In a worker, by their reference's id.
 
 
 class OnRay:
@@ -198,10 +198,12 @@ def _call(shared: list[Any], stage: VideoStage, video: Any) -> tuple[Any, Cost]:
     return costed(_stages_of(*shared), stage, video, _node())
 
 
-@lru_cache(1)
 def _stages_of(reference: Any) -> Stages:
-    """A worker keeps its loaded models from one task to the next."""
-    return ray.get(reference)
+    """A worker keeps its loaded models from one task to the next. If it kept the reference, Ray could never end it."""
+    if reference.hex() not in _loaded:
+        _loaded.clear()
+        _loaded[reference.hex()] = ray.get(reference)
+    return _loaded[reference.hex()]
 
 
 def _node() -> str:
