@@ -145,6 +145,8 @@ def test_tables_lag_behind_a_champion_or_a_topic_until_they_are_scored(tmp_path,
     shown = command("status", "--lake", lake.uri).out
     assert "Topics: cheers." in shown and "highlights/1" in shown and "0 stale" in shown
 
+    plant(Lake(lake.uri), [6], status="deleted")
+    assert checks(lake, expect=0) == []
     plant(Lake(lake.uri), [5], visual_space="earlier")
     assert {"uri": "/videos/5.mp4", "why": "It has only other features."} in status()["stale"]
 

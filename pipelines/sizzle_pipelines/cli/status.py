@@ -45,14 +45,14 @@ def status(
     earlier_runs = past_runs(lake.store)
     runs = list(islice(earlier_runs, RUNS_SHOWN))
     videos = lake.read("videos", [*COLUMNS, "error", "duration_s", "processed_at", "retry", "run_id"])
-    present = videos.filter(pc.not_equal(videos["status"], "deleted"))
-    troubled = present.filter(pc.is_valid(present["error"])).sort_by([("processed_at", "descending")])
-    standing = staleness(lake, settings, present)
+    is_present = pc.not_equal(videos["status"], "deleted")
+    troubled = videos.filter(pc.and_(is_present, videos["error"].is_valid())).sort_by([("processed_at", "descending")])
+    standing = staleness(lake, settings, videos)
     data = {
         "lake": lake.uri,
         "videos": _counts(videos["status"]),
-        "media_s": pc.sum(present["duration_s"]).as_py() or 0,
-        "models": _counts(present["model"]),
+        "media_s": pc.sum(videos["duration_s"].filter(is_present)).as_py() or 0,
+        "models": _counts(videos["model"].filter(is_present)),
         "spaces": lake.record.spaces and asdict(lake.record.spaces),
         "champions": standing.champions,
         "topics": sorted(lake.record.topics),

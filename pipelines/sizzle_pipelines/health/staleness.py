@@ -35,15 +35,17 @@ def staleness(lake: Lake, settings: Settings, videos: pa.Table) -> Staleness:
         versions = Versions(settings, lake.spaces, highlights, saliency, wanted_topics(lake, settings))
     except SizzleError as error:
         return Staleness(error=str(error))
-    videos = videos.select(COLUMNS).filter(pc.is_in(videos["status"], pa.array(USABLE_STATUSES)))
+    is_usable = pc.is_in(videos["status"], pa.array(USABLE_STATUSES))
 
     def differs(column: str, wanted: str) -> pa.ChunkedArray:
-        return pc.not_equal(videos[column], wanted).fill_null(True)
+        return pc.and_(is_usable, pc.not_equal(videos[column], wanted).fill_null(True))
 
     behind = {
         "highlights": differs("model", versions.model_name),
         "saliency": differs("summary_model", versions.summary_model_name),
-    } | _behind_topics(lake, versions, videos["video_id"])
+    }
+    for family, lags in _behind_topics(lake, versions, videos["video_id"]).items():
+        behind[family] = pc.and_(is_usable, lags)
     spaces = versions.spaces
     causes = {  # The first that applies is given.
         "It has only other features.": pc.or_(
