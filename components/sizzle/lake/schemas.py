@@ -60,7 +60,7 @@ VIDEOS = _table(
     column("audio_encoder", pa.string(), "The encoder of its audio features.", null=True),
     column("model", pa.string(), "What scored its clips; null until it is scored.", null=True),
     _MODIFIED,
-    column("first_seen_at", DATE, "When a run first saw the file."),
+    column("first_seen_at", DATE, "When a run first read the file or, until then, saw it."),
     column("processed_at", DATE, "When these rows were made."),
     column("size_bytes", pa.int64(), "The file's size.", null=True, within=(0, None)),
     column("source_version", pa.string(), "The ETag or modification time that was read.", null=True),

@@ -18,7 +18,7 @@ from sizzle.lake.features import FeatureStore
 from sizzle.lake.kinds import KINDS
 from sizzle.lake.lake import Lake
 from sizzle.lake.layout import FEATURES, reel_path
-from sizzle.lake.publishing import Publisher
+from sizzle.lake.publishing import Publisher, shard_of
 from sizzle.lake.schemas import RENAMED_TO, TABLES, TOPIC_TABLES, VIDEOS, Row
 from sizzle_pipelines.run.plan import KnownVideos, Plan
 from sizzle_pipelines.run.record import RunRecord
@@ -213,7 +213,14 @@ class Batches:
         clear_staging(self._lake, settled)
         self._remove_unwanted_files(rows)
         if changed := [row for row in rows if row != self._plan.known.whole(row["video_id"])]:
+            self._remove_from_other_shards(changed)
             self._publisher.publish(_tables(changed, finished))
+
+    def _remove_from_other_shards(self, rows: list[Row]) -> None:
+        """A video that waited past the end of a month. It had no rows but the one that said so."""
+        earlier = ((row, self._plan.known.whole(row["video_id"])) for row in rows)
+        if video_ids := [row["video_id"] for row, old in earlier if old and shard_of(old) != shard_of(row)]:
+            self._publisher.remove(video_ids)
 
     def _remove_unwanted_files(self, rows: list[Row]) -> None:
         """The features of videos that have failed for good or gone, and a changed or redone file's earlier ones."""

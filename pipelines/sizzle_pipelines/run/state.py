@@ -1,7 +1,7 @@
 """What can become of a video in a run, and the row of `videos` that follows from it. All of this is pure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal
 
@@ -106,6 +106,12 @@ class History:
     def is_unchanged(self) -> bool:
         return self.previous is not None and (not self.file or self.file.is_as_in(self.previous))
 
+    @property
+    def was_waiting(self) -> bool:
+        """Whether it was seen, but could not be read. A row with no size stands in for a lost one."""
+        previous = self.previous
+        return bool(previous and previous["status"] in ("deferred", "failed") and previous["size_bytes"] is not None)
+
     def dated(self, run_id: str, now: datetime) -> Row:
         first_seen_at = (self.previous or self.renamed_from or {}).get("first_seen_at", now)
         return {"run_id": run_id, "processed_at": now, "first_seen_at": first_seen_at}
@@ -113,7 +119,9 @@ class History:
 
 def row_after_success(history: History, row: Row, run_id: str, now: datetime) -> Row:
     """A row that keeps its `run_id` keeps its rows in the other tables, as after `extract` of an unchanged file."""
-    row = row | history.dated(run_id, now) | {"error": row["defect"]}
+    # A delivery that had to wait is new on the night that it is read, or `--since 1d` would never show it.
+    dates = (replace(history, previous=None) if history.was_waiting else history).dated(run_id, now)
+    row = row | dates | {"error": row["defect"]}
     if history.previous and history.was_usable and history.is_unchanged and not row["model"]:
         row |= {name: history.previous[name] for name in ("run_id", "model", "summary_model")}
     return row

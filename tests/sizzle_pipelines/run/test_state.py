@@ -51,7 +51,9 @@ def test_after_a_setback(previous, file, cause, status, retry, run_id, error):
         (History(WAITING), "n", "n", "new", THEN),
         (History(GOOD, SAME), None, "m", "old", THEN),
         (History(GOOD, CHANGED), None, None, "new", THEN),
-        (History(BAD, SAME), None, None, "new", THEN),
+        (History(BAD, SAME), None, None, "new", NOW),
+        (History(BAD | {"status": "deferred"}, CHANGED), "n", "n", "new", NOW),
+        (History(BAD | {"status": "deferred", "size_bytes": None}, SAME), "n", "n", "new", THEN),
     ],
 )
 def test_after_a_success(history, scored_by, model, run_id, first_seen_at):
