@@ -109,3 +109,10 @@ def job(tmp_path, monkeypatch):
     from tests.jobs import in_process_job
 
     return in_process_job(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def without_gates(monkeypatch):
+    from tests.jobs import skip_gates
+
+    skip_gates(monkeypatch)

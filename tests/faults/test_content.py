@@ -9,6 +9,7 @@ import pytest
 from tests.commands import command
 from tests.lakes import contents, videos
 
+pytestmark = pytest.mark.usefixtures("without_gates")
 RATE_HZ = 16_000
 
 

@@ -1,8 +1,11 @@
 """Links and mounts in a source."""
 
+import pytest
 from tests.jobs import counts
 from tests.lakes import videos
 from tests.media import write_scene
+
+pytestmark = pytest.mark.usefixtures("without_gates")
 
 
 def write(path, seed=0):

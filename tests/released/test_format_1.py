@@ -104,6 +104,7 @@ def test_a_renamed_object_keeps_its_features_and_labels(job, bucket):
     )
 
 
+@pytest.mark.soak
 def test_its_bucket_moves_to_a_folder_with_the_ids_and_labels_of_what_was_hashed(job, bucket):
     api.run(SOURCE, lake=job.lake)
     before, splits = videos(job.lake), labelled(job)

@@ -59,16 +59,13 @@ class VideoChooser:
             return self._one_video(text, found)
         if "*" not in text:
             return []
-        pattern = re.compile(
-            "|".join(".*".join(map(re.escape, each.split("*"))) for each in spellings(text)), re.DOTALL
-        )
-        return [
-            video
-            for key, videos in self._by_key.items()
-            if pattern.fullmatch(key)
-            for video in videos
-            if key != video["video_id"]
-        ]
+        by_name = self._like("name", {_composed(text)})
+        # `*talk*` must not take all of a source that is called `talks`.
+        return by_name if by_name or text.startswith("*") else self._like("uri", spellings(text))
+
+    def _like(self, column: str, patterns: Collection[str]) -> list[Row]:
+        either = re.compile("|".join(".*".join(map(re.escape, each.split("*"))) for each in patterns), re.DOTALL)
+        return [video for video in self._videos if either.fullmatch(_composed(video[column]))]
 
     def no_match(self, text: str) -> UsageError:
         names = [video["name"] for video in self._videos]
@@ -87,7 +84,7 @@ class VideoChooser:
         if not (current := [video for video in found if not is_renamed(video)]):
             earlier = set(map(_lineage, found))
             for video in self._videos:
-                is_successor = _lineage(video) in earlier or found[0]["error"] == f"{RENAMED_TO}{video['uri']}."
+                is_successor = _lineage(video) in earlier or _new_uri(found[0]) == video["uri"]
                 if is_successor and not is_renamed(video):
                     raise UsageError(
                         f"Nothing was forgotten: {text!r} has been renamed. Did you mean {video['uri']!r}?"
@@ -102,28 +99,19 @@ class VideoChooser:
     def with_copies(self, chosen: Collection[Row]) -> list[Row]:
         """With the videos that have the same bytes, which hold the same words, and the rows of their earlier names."""
         contents = {self._content(video) for video in chosen}
-        taken = {
-            video["video_id"]: video
-            for video in [*chosen, *(each for each in self._videos if self._content(each) in contents)]
-        }
-        left_behind = [video for video in self._videos if video["status"] == "deleted" and not video["content_id"]]
-        while True:
-            uris, lineages = {video["uri"] for video in taken.values()}, set(map(_lineage, taken.values()))
-            more = {
-                video["video_id"]: video
-                for video in left_behind
-                if video["video_id"] not in taken
-                and (
-                    video["uri"] in uris
-                    or (
-                        is_renamed(video)
-                        and (_lineage(video) in lineages or video["error"][len(RENAMED_TO) : -1] in uris)
-                    )
-                )
-            }
+        taken = [video for video in self._videos if self._content(video) in contents]
+        left_behind = [video for video in self._videos if is_renamed(video) and self._content(video) not in contents]
+        while True:  # A file may have been renamed several times.
+            uris, lineages = {video["uri"] for video in taken}, set(map(_lineage, taken))
+            more = [each for each in left_behind if _lineage(each) in lineages or _new_uri(each) in uris]
             if not more:
-                return sorted(taken.values(), key=lambda video: video["uri"])
-            taken |= more
+                return sorted(taken, key=lambda video: video["uri"])
+            ids = {video["video_id"] for video in more}
+            taken, left_behind = taken + more, [each for each in left_behind if each["video_id"] not in ids]
+
+
+def _new_uri(renamed: Row) -> str:
+    return renamed["error"].removeprefix(RENAMED_TO).removesuffix(".")
 
 
 def _lineage(video: Row) -> tuple:

@@ -60,11 +60,9 @@ def forget(lake: Lake, settings: Settings, texts: Sequence[str], older_than: str
         models = {key: sorted(name for name in learned if learned[name] & ids) for key, ids in contents.items()}
         if publisher:
             content_ids, reason = set[str]().union(*contents.values()), NAMED if older_than is None else RETENTION
-            footage_ids, entries = (
-                new_footage_ids(videos, others, content_ids),
-                entries_of(videos, legacy, reason, models),
-            )
-            erasure = Erasure(names, entries, sorted(content_ids), footage_ids, is_named=reason == NAMED)
+            footage_ids = new_footage_ids(videos, others, content_ids)
+            new_entries = entries_of(videos, legacy, reason, models)
+            erasure = Erasure(names, new_entries, sorted(content_ids), footage_ids, is_named=reason == NAMED)
             publisher.check_hold()
             erasure.save(lake)
             erase(lake, publisher, erasure)

@@ -10,7 +10,7 @@ from sizzle.ingest.legacy_content import LegacyContent
 from sizzle.lake.lake import Lake
 from sizzle.lake.moving import publish_places, readdress_summaries
 from sizzle.lake.publishing import Publisher
-from sizzle.lake.schemas import VIDEOS, Row
+from sizzle.lake.schemas import RENAMED_TO, VIDEOS, Row
 from sizzle_pipelines.run.plan import KnownVideos, Plan, is_selected
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.state import row_after_removal
@@ -61,7 +61,7 @@ def follow_sources(
             listing.give_id(move.file, move.row["video_id"])
             # A file that was seen before it had fully arrived has a row of its own.
             if (early := known.whole(move.file.video_id)) and early["status"] != "deleted":
-                why = f"It is the video that was at {move.row['uri']}."
+                why = f"{RENAMED_TO}{move.file.uri}."
                 rows.append(row_after_removal(early, why, early["run_id"], early["processed_at"]))
         changed += rows
         plan.moved += [move.file.uri for move in moves]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from tests.commands import command
-from tests.jobs import counts, skip_gates
+from tests.jobs import counts
 from tests.lakes import query, videos
 from tests.media import picture, write_scene
 from tests.playback import play
@@ -16,12 +16,8 @@ from sizzle.errors import StorageError, UsageError
 from sizzle.export import nightly
 from sizzle.lake.lake import Lake
 
+pytestmark = pytest.mark.usefixtures("without_gates")
 TOP_TEN = re.search(r"WITH best_copies.*?;", (Path(__file__).parents[3] / "docs/tables.md").read_text(), re.S)[0]
-
-
-@pytest.fixture(autouse=True)
-def without_gates(monkeypatch):
-    skip_gates(monkeypatch)
 
 
 def film(path, seed):

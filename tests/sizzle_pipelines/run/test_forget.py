@@ -167,7 +167,7 @@ def test_a_dry_run_changes_no_byte(made):
 
 @pytest.mark.parametrize(
     ("kind", "step"),
-    [("local", 17), pytest.param("local", 1, marks=pytest.mark.soak), pytest.param("s3", 5, marks=pytest.mark.soak)],
+    [("local", 23), pytest.param("local", 1, marks=pytest.mark.soak), pytest.param("s3", 5, marks=pytest.mark.soak)],
 )
 def test_a_kill_at_any_write_is_finished_by_the_next_command(made, tmp_path, monkeypatch, request, kind, step):
     def dying(method):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from tests.commands import command
-from tests.jobs import CUES, age, counts, skip_gates
+from tests.jobs import CUES, age, counts
 from tests.lakes import copy_files, videos
 from tests.media import write_scene
 from tests.traces import files_holding
@@ -16,12 +16,8 @@ from sizzle.lake.publishing import Publisher
 from sizzle_pipelines.forgetting.mentions import Mentions
 from sizzle_pipelines.run import kept_out, publish
 
+pytestmark = pytest.mark.usefixtures("without_gates")
 OUT = {"forgotten videos": 1}
-
-
-@pytest.fixture(autouse=True)
-def without_gates(monkeypatch):
-    skip_gates(monkeypatch)
 
 
 def write(path, seed=0):
@@ -99,6 +95,7 @@ def test_what_is_mistyped_or_ambiguous_forgets_nothing(job, monkeypatch):
         ("old.avi",): "has been renamed",
         ("ne?.avi",): "no video",
         ("*.mp4",): "no video",
+        ("*source*",): "no video",
         ("",): "no video",
         (): "Name the videos",
         ("--older-than", "0"): "90d",
@@ -112,6 +109,7 @@ def test_what_is_mistyped_or_ambiguous_forgets_nothing(job, monkeypatch):
         forget(job, "new.avi", expect=4)
     assert Lake(job.lake).read("videos") == before
     monkeypatch.chdir(job.source)
+    assert len(forget(job, "a/*", "--dry-run")["videos"]) == 4
     forget(job, "./b/take [1].avi", "cafe\u0301.avi", videos(job.lake)["new.avi"]["video_id"])
     assert Lake(job.lake).read("videos")["uri"].to_pylist() == [str(job.source / "a/take [1].avi")]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from tests.commands import command
-from tests.jobs import CUES, counts, skip_gates
+from tests.jobs import CUES, counts
 from tests.lakes import copy_files, videos
 from tests.media import write_scene
 
@@ -19,12 +19,8 @@ from sizzle.lake.local import LocalStore
 from sizzle.lake.location import open_store
 from sizzle.lake.schemas import TABLES
 
+pytestmark = pytest.mark.usefixtures("without_gates")
 PLACE = ("uri", "source", "source_version")
-
-
-@pytest.fixture(autouse=True)
-def without_gates(monkeypatch):
-    skip_gates(monkeypatch)
 
 
 def write(path, seed=0):
@@ -134,6 +130,8 @@ def test_a_file_that_was_seen_half_copied_still_counts_as_moved(job, tmp_path):
     shutil.rmtree(job.source)
     assert counts(job.run(new.uri)) == {"skipped": 1} == counts(job.run(new.uri))
     assert ids(job) == {"new/a.mp4": first_id}
+    command("forget", "a.mp4", "--lake", job.lake)
+    assert not videos(job.lake)
 
 
 @pytest.mark.soak

@@ -1,14 +1,14 @@
-"""`run --redo`. A decoder that misreads stands for an earlier release."""
+"""`run --redo`."""
 
-from dataclasses import replace
+import shutil
 
+import pyarrow as pa
 import pytest
 from tests.commands import command
-from tests.jobs import CUES, counts, skip_gates
+from tests.jobs import CUES, counts
 from tests.lakes import contents, videos
 from tests.media import write_scene
 
-from sizzle.ingest import probing
 from sizzle.labels.store import stored_labels
 from sizzle.lake.features import FeatureStore
 from sizzle.lake.lake import Lake
@@ -16,18 +16,19 @@ from sizzle.search.opening import open_index
 
 
 @pytest.fixture
-def job(job, monkeypatch):
-    """Two videos whose stored words are wrong, though their stamps are right."""
-    skip_gates(monkeypatch)
+def job(job, without_gates):
+    """Two videos whose stored words are wrong, as an earlier release may have left them."""
     for name in "ab":
         write_scene(job.source / f"{name}.mp4", 9, audio=None, seed=ord(name))
         (job.source / f"{name}.srt").write_text(CUES.format("Goal!"))
-    read_cues, stamp = probing.read_cues, probing.Probed.stamp
-    right = read_cues(CUES.format("Goal!").encode(), "a.srt")
-    with monkeypatch.context() as patch:
-        patch.setattr(probing, "read_cues", lambda _, name: read_cues(CUES.format("Coal!").encode(), name))
-        patch.setattr(probing.Probed, "stamp", lambda video, kind: stamp(replace(video, cues=right), kind))
-        job.run()
+    job.extract()
+    features = Lake(job.lake).features
+    for video in videos(job.lake).values():
+        words, stamp = features.table("words", video["video_id"])
+        misread = [row | {"written": "Coal!"} for row in words.to_pylist()]
+        features.write("words", video["video_id"], pa.Table.from_pylist(misread, words.schema), stamp)
+    shutil.rmtree(job.lake / "index")
+    job.run()
     return job
 
 

@@ -11,6 +11,8 @@ from sizzle.lake.lake import Lake
 from sizzle_pipelines import api
 from sizzle_pipelines.cli.main import main
 
+pytestmark = pytest.mark.usefixtures("without_gates")
+
 
 def test_a_renamed_file_is_not_decoded_and_replaces_its_rows(job):
     write_scene(job.source / "old.mp4")
