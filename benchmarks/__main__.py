@@ -23,6 +23,7 @@ BENCHMARKS = {
     "learning": "Suggestions and promotion on UCF101, and their speed on 100,000 clips",
     "review": "How soon the review app plays the next suggestion, among 100,000 clips",
     "sound": "Word boundaries, transcripts, the cuts of summaries, and the saliency classifier",
+    "transcription": "CPU time and word errors of transcription, beside faster-whisper's usual call",
     "search": "Search by picture and by speech, eight bits against float32, and a million clips",
     "clips": "Finding re-encodes, and the top ten as clips with their loudness",
     "topics": "Precision and recall of topics in words alone, on part of UCF101",
@@ -30,7 +31,7 @@ BENCHMARKS = {
 
 
 def main() -> None:
-    listing = "\n".join(f"{name:12}{summary}" for name, summary in BENCHMARKS.items())
+    listing = "\n".join(f"{name:15}{summary}" for name, summary in BENCHMARKS.items())
     parser = argparse.ArgumentParser(
         "python -m benchmarks", description=listing, formatter_class=argparse.RawDescriptionHelpFormatter
     )

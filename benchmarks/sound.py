@@ -1,14 +1,14 @@
 """Words and audio summaries on one thread, against TIMIT's word boundaries and against planted sounds."""
 
-import time
 from functools import cache
 
 import numpy as np
 from benchmarks.media_sets import data_folder, real_videos
 from benchmarks.parts import run_parts
+from benchmarks.transcription import STYLES, word_errors
 from tests.planted_sounds import example_of, plant
 from tests.sounds import cut_depths_s, track_of
-from tests.speech import Recording, find_words, matched, read_sound, timit_recordings
+from tests.speech import Recording, find_words, read_sound, timit_recordings
 from threadpoolctl import threadpool_limits
 
 from sizzle.media.sound import Sound
@@ -22,7 +22,6 @@ from sizzle.text.words import WordFinder, prepare
 from sizzle.timeline import SAMPLE_RATE_HZ
 
 RATES = (2, 5, 10)
-STYLES = {"as recorded": True, "with no pauses": False}
 BURST_S = 0.15
 TRACKS = ("big_buck_bunny.mp4", "tears_of_steel_battle.webm", "wannaworktogether.mp4", "sintel_trailer.mp4")
 
@@ -33,28 +32,14 @@ def word_finder(speech_model: str = "tiny") -> WordFinder:
     return WordFinder(prepare(settings), settings)
 
 
-def word_errors(finder: WordFinder, recordings: list[Recording], *, subtitled: bool) -> str:
-    first = recordings[0]
-    opening = Sound(first.sound.between(0, first.cues[0].end_s), first.sound.sample_rate_hz)
-    find_words(finder, opening, first.cues[:1] if subtitled else None)  # Loads the models.
-    started_s = time.process_time()
-    found = [find_words(finder, each.sound, each.cues if subtitled else None) for each in recordings]
-    speed = sum(each.sound.end_s for each in recordings) / (time.process_time() - started_s)
-    matches = [matched(table, each.words) for table, each in zip(found, recordings, strict=True)]
-    errors_s = np.concatenate([errors_s for _, errors_s in matches])
-    wrong = sum(len(edits) for edits, _ in matches) / sum(len(each.words) for each in recordings)
-    return (
-        f"{speed:.1f}× real time; {wrong:.1%} of words wrong; "
-        f"median boundary error {1000 * np.median(errors_s):.1f} ms, {np.mean(errors_s <= 0.05):.1%} within 50 ms"
-    )
-
-
 def words() -> None:
     for style, pauses in STYLES.items():
         recordings = timit_recordings(data_folder(), pauses=pauses)
-        print(f"Subtitles, {style}: {word_errors(word_finder(), recordings, subtitled=True)}", flush=True)
+        aligned = word_errors(lambda each: find_words(word_finder(), each.sound, each.cues), recordings)
+        print(f"Subtitles, {style}: {aligned}", flush=True)
         for model in ("tiny", "base", "small"):
-            print(f"{model}, {style}: {word_errors(word_finder(model), recordings, subtitled=False)}", flush=True)
+            heard = word_errors(lambda each, model=model: find_words(word_finder(model), each.sound), recordings)
+            print(f"{model}, {style}: {heard}", flush=True)
 
 
 def cuts() -> None:

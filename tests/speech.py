@@ -49,17 +49,18 @@ def planted(duration_s, **starts_s):
     return Sound(samples, SAMPLE_RATE_HZ), cues
 
 
-def timit_recordings(data: Path, count: int = 3, *, pauses: bool = True) -> list[Recording]:
+def timit_recordings(data: Path, count: int = 3, *, pauses: bool = True, repeats: bool = True) -> list[Recording]:
     """The sample's sentences, shuffled and joined. A cue is a sentence's whole file, with its printed text.
 
-    Without `pauses`, each sentence is trimmed to its words, so that the speech never stops.
+    Without `pauses`, each sentence is trimmed to its words, so that the speech never stops. Without `repeats`, the
+    two sentences that every speaker reads are left out.
     """
     sentences: dict[PurePosixPath, dict[str, bytes]] = defaultdict(dict)
     with tarfile.open(data / "speech/timit-sample.tar.xz") as archive:
         for member in archive:
             if (path := PurePosixPath(member.name)).suffix in (".wav", ".txt", ".wrd"):
                 sentences[path.with_suffix("")][path.suffix] = archive.extractfile(member).read()
-    files = [sentences[name] for name in sorted(sentences)]
+    files = [sentences[name] for name in sorted(sentences) if repeats or not name.name.startswith("sa")]
     order = np.random.default_rng(0).permutation(len(files))
     return [_joined([files[index] for index in part], pauses) for part in np.array_split(order, count)]
 

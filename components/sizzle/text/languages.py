@@ -22,6 +22,10 @@ MOST_VERSIONS = 3
 VERSION_COLUMNS = ("turn_s", "turn_length_s", "language", "evidence")
 
 
+def likeliest(odds: Odds) -> str:
+    return max(odds, key=odds.__getitem__)
+
+
 def best_path(gains: NDArray[np.float64], change_cost: float) -> list[int]:
     """For (steps, choices), the choice at each step that gains most in all, where each change has a cost."""
     totals, came_from = np.zeros(gains.shape[1]), []

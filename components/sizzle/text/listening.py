@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from statistics import fmean
 
@@ -11,13 +11,16 @@ import numpy as np
 
 from sizzle.media.sound import Sound
 from sizzle.text.alignment import Aligner
-from sizzle.text.languages import Odds, turns, worth_transcribing
+from sizzle.text.languages import Odds, likeliest, turns, worth_transcribing
 from sizzle.text.transcript_words import with_aligned_times
 from sizzle.text.transcription import LONGEST_HEARING_S, Hearing, Transcriber
 from sizzle.text.voice import Stretch, between, length_s, split_at_pause
 from sizzle.text.word import Word
 
-OVERHEAR_S = 3.0  # Whisper ends whatever it hears with a full stop, so it hears this much more than it is asked for.
+OVERHEAR_S = 3.0  # Whisper ends whatever it hears with a full stop, so it hears this much more than it is asked for,
+LEAST_OVERHEAR_S = 1.5  # or this much, where that saves a second hearing.
+ALIGNED_BEYOND_S = 1.0  # Words that start later still are the next hearing's, wherever alignment puts them.
+UNHURRIED_S = 31.0  # A hearing no longer than this is fitted into 30 s by shortening its pauses.
 FLUENCY_WEIGHT = 3.0  # Of a transcript's mean log probability, beside that of its language.
 
 
@@ -40,6 +43,7 @@ class Listener:
         self, transcriber: Transcriber, sound: Sound, pieces: Sequence[Stretch], start_s: float, end_s: float
     ) -> None:
         self._transcriber, self._sound, self._pieces, self._own_s = transcriber, sound, pieces, (start_s, end_s)
+        self._hear = cache(partial(transcriber.hear, sound))
 
     def versions(self, language: str | None, aligner: Aligner) -> list[Version]:
         """Without `language`, it is detected."""
@@ -56,13 +60,25 @@ class Listener:
         return versions
 
     def _turns(self) -> list[tuple[Sequence[Stretch], Odds]]:
-        odds_of = partial(self._transcriber.language_odds, self._sound)
-        runs = turns([odds_of(piece) for piece in self._pieces], [end_s - start_s for start_s, end_s in self._pieces])
+        odds_of, lengths_s = partial(self._transcriber.odds_alone, self._sound), [b - a for a, b in self._pieces]
+        hearings = [hearing for _, hearing in self._hearings(self._pieces)]
+        odds = [
+            self._transcriber.odds_within(
+                max(hearings, key=lambda each: length_s(between(each.stretches, *piece))), piece
+            )
+            for piece in self._pieces
+        ]
+        main = max(odds[0], key=lambda language: np.dot([each[language] for each in odds], lengths_s))
+        # Only a piece that seems to be in another language than the rest goes through the encoder again.
+        odds = [
+            each if likeliest(each) == main else odds_of(piece) for each, piece in zip(odds, self._pieces, strict=True)
+        ]
+        runs = turns(odds, lengths_s)
         found = [(list(self._pieces[run.start : run.stop]), odds) for run, odds in runs]
         for (old, old_odds), (new, new_odds) in pairwise(found):
             # The change may lie inside one of the two pieces at which it was seen, so those are looked at in halves.
             halves = [half for piece in (old[-1], new[0]) for half in split_at_pause(self._sound, piece, 0.8)]
-            before, after = (max(odds, key=odds.__getitem__) for odds in (old_odds, new_odds))
+            before, after = likeliest(old_odds), likeliest(new_odds)
             leads = [(each[before] - each[after]) * (b - a) for (a, b) in halves[:-1] for each in [odds_of((a, b))]]
             change = int(np.cumsum(leads).argmax()) + 1
             old[-1:], new[:1] = halves[:change], halves[change:]
@@ -74,6 +90,7 @@ class Listener:
         parts, fluencies = [], []
         for (start_s, end_s), hearing in hearings:
             heard, fluency = self._transcriber.transcribe(hearing, self._sound, language, (start_s, end_s))
+            heard = [word for word in heard if word.start_s < end_s + ALIGNED_BEYOND_S]
             heard = with_aligned_times(heard, self._sound, aligner) if language == "en" else heard
             parts.append([word for word in heard if word.heard_at_s < end_s])
             fluencies.append(fluency)
@@ -82,15 +99,16 @@ class Listener:
     def _hearings(self, pieces: Sequence[Stretch]) -> list[tuple[Stretch, Hearing]]:
         """The window's own time, cut in two where Whisper cannot hear it at once."""
         edges_s = list(self._own_s)
-        if length_s(pieces) > LONGEST_HEARING_S:
+        if length_s(between(pieces, edges_s[0], edges_s[1] + LEAST_OVERHEAR_S)) > LONGEST_HEARING_S:
             own = between(pieces, *self._own_s)
             before_s = np.cumsum([last_s - first_s for first_s, last_s in own])
             pauses_s = np.array([*(later[0] for later in own[1:]), -math.inf]) - [piece[1] for piece in own]
-            # Whisper skips more of sound that breaks off halfway through its 30 s, so the first part is the longer.
-            fits = before_s + OVERHEAR_S <= LONGEST_HEARING_S
-            split = int(np.argmax(np.where(fits, np.minimum(pauses_s, 1) + before_s / 8, -np.inf)))
+            # Neither part is sped up, and the clearest pause near the middle parts them.
+            split = int(np.argmax(np.minimum(pauses_s, 1) - np.abs(before_s - before_s[-1] / 2) / 20))
             edges_s.insert(1, own[split][1] + pauses_s[split] / 2)
-        return [
-            ((start_s, end_s), self._transcriber.hear(self._sound, between(pieces, start_s, end_s + OVERHEAR_S)))
-            for start_s, end_s in pairwise(edges_s)
-        ]
+        return [(own_s, self._hear(tuple(self._with_overheard(pieces, *own_s)))) for own_s in pairwise(edges_s)]
+
+    @staticmethod
+    def _with_overheard(pieces: Sequence[Stretch], start_s: float, end_s: float) -> list[Stretch]:
+        heard = between(pieces, start_s, end_s + OVERHEAR_S)
+        return heard if length_s(heard) <= UNHURRIED_S else between(pieces, start_s, end_s + LEAST_OVERHEAR_S)

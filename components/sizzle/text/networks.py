@@ -1,5 +1,6 @@
 """The pretrained networks behind the words, converted once to CTranslate2 so that workers need no torch."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from sizzle.cache import cached_folder, digest
 from sizzle.encoders.weights import Weights, remembered_sha256
 from sizzle.errors import UsageError
 
+FAST_ENCODER = "encoder.onnx"  # In the folder of a Whisper that a worker loads.
+WIDEST_FAST_ENCODER = 768  # That of `small`.
 _WHISPER_FILES = (
     *("model.safetensors", "config.json", "generation_config.json", "preprocessor_config.json"),
     *("tokenizer.json", "tokenizer_config.json"),
@@ -62,6 +65,15 @@ def _convert(source: Path, folder: Path, quantization: str) -> None:
     for name in ("tokenizer.json", "preprocessor_config.json"):  # The latter says how many mel bands Whisper takes.
         if (source / name).exists():
             shutil.copyfile(source / name, folder / name)
+
+
+def write_fast_encoder(model: str, path: Path) -> None:
+    """Nothing for a large Whisper, whose encoder would then take its memory twice."""
+    from sizzle.text.encoder_graph import write_encoder_graph
+
+    checkpoint = WHISPERS[model].pull() if model in WHISPERS else Path(model)
+    if json.loads((checkpoint / "config.json").read_bytes())["d_model"] <= WIDEST_FAST_ENCODER:
+        write_encoder_graph(checkpoint, path)
 
 
 def converted(weights: Weights, quantization: str) -> Path:

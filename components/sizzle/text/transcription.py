@@ -7,14 +7,16 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sizzle.media.sound import Sound
-from sizzle.text.faster_whisper_internals import Encoded, Whisper
+from sizzle.text.faster_whisper_internals import States, Whisper
+from sizzle.text.fitting import FRAME_S, FRAMES_PER_STATE, fitted
+from sizzle.text.languages import Odds
 from sizzle.text.voice import Stretch, between, joined, length_s
 from sizzle.text.word import Word, bare, split_words, spread
-from sizzle.timeline import MAX_WINDOW_S
 
-LONGEST_HEARING_S = MAX_WINDOW_S - 0.7
+LONGEST_HEARING_S = 33.5  # It is fitted into 30 s.
 UNHEARD_S = 1.6  # Speech without a word for this long gets another pass.
 FURTHER_PASSES = 2
 GAVE_UP = -1.5  # Under this mean log probability, Whisper has stopped after a word or two.
@@ -29,7 +31,13 @@ class Hearing:
     """Stretches of sound, joined and put through Whisper's encoder. Any language can be decoded from it."""
 
     stretches: Stretches
-    encoded: Encoded
+    states: States
+    frames_s: NDArray[np.float64]  # The time in the joined stretches of each frame that the encoder was given.
+
+    def states_of(self, piece: Stretch) -> States:
+        joined_s = [length_s(between(self.stretches, -math.inf, edge_s)) for edge_s in piece]
+        first, stop = np.searchsorted(self.frames_s, joined_s) // FRAMES_PER_STATE
+        return self.states[first : stop + 1]
 
 
 class Transcriber:
@@ -40,11 +48,19 @@ class Transcriber:
     def hear(self, sound: Sound, stretches: Stretches) -> Hearing:
         """`sound` is at 16 kHz, and the stretches last at most `LONGEST_HEARING_S` in all."""
         whole = joined(stretches)
-        return Hearing(whole, self._whisper.encode(np.concatenate([sound.between(*each) for each in whole])))
+        given, frames_s = fitted(self._whisper.spectrogram(np.concatenate([sound.between(*each) for each in whole])))
+        return Hearing(whole, self._whisper.encode(given), frames_s)
 
-    def language_odds(self, sound: Sound, piece: Stretch) -> dict[str, float]:
-        """The log probability of each language."""
-        found = self._whisper.language_probabilities(sound.between(*piece))
+    def odds_within(self, hearing: Hearing, piece: Stretch) -> Odds:
+        """The log probability of each language, from states that are at hand. It is vaguer late in a hearing."""
+        return self._odds(hearing.states_of(piece))
+
+    def odds_alone(self, sound: Sound, piece: Stretch) -> Odds:
+        """The same, from encoding these few seconds by themselves."""
+        return self._odds(self._whisper.encode(self._whisper.spectrogram(sound.between(*piece))))
+
+    def _odds(self, states: States) -> Odds:
+        found = self._whisper.language_probabilities(states)
         return {language: math.log(probability + LEAST_PROBABILITY) for language, probability in found.items()}
 
     def transcribe(self, hearing: Hearing, sound: Sound, language: str, wanted: Stretch) -> tuple[list[Word], float]:
@@ -62,7 +78,10 @@ class Transcriber:
         return words, fluency
 
     def _read(self, hearing: Hearing, language: str) -> tuple[list[Word], float]:
-        pieces, fluency = self._whisper.read(hearing.encoded, language, length_s(hearing.stretches))
+        own_s = np.arange(len(hearing.frames_s)) * FRAME_S
+        pieces, fluency = self._whisper.read(hearing.states, language, float(own_s[-1]))
+        edges_s = np.interp([(piece.start_s, piece.end_s) for piece in pieces], own_s, hearing.frames_s).tolist()
+        pieces = [Word(piece.written, *its_s) for piece, its_s in zip(pieces, edges_s, strict=True)]
         return _in_video_time(_words(pieces), hearing.stretches), fluency
 
 

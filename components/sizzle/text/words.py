@@ -25,7 +25,14 @@ from sizzle.text.affect import (
 )
 from sizzle.text.cues import Cue
 from sizzle.text.languages import VERSION_COLUMNS, choose_versions
-from sizzle.text.networks import WORD_VECTORS, converted_whisper, converted_word_vectors, whisper_fingerprint
+from sizzle.text.networks import (
+    FAST_ENCODER,
+    WORD_VECTORS,
+    converted_whisper,
+    converted_word_vectors,
+    whisper_fingerprint,
+    write_fast_encoder,
+)
 from sizzle.text.seams import mend_seams
 from sizzle.text.settings import WHISPER_SIZES, SpeechSettings
 from sizzle.text.vectors import PretrainedVectors
@@ -39,6 +46,7 @@ if TYPE_CHECKING:
     from sizzle.text.word import Word
 
 VERSION = 1  # Raising it makes every lake transcribe all its videos again at its next run.
+GRAPH_VERSION = 1  # Raise it when the graph of Whisper's encoder changes, so that it is made again.
 SHORTEST_WORD_S = 0.01
 OVERRUN_S = 5.0  # How far a cue may outlast its video and still have its last words moved inside.
 
@@ -64,8 +72,10 @@ def prepare(settings: SpeechSettings) -> Path:
             shutil.copytree(converted_word_vectors(), folder / "vectors")
         if settings.speech:
             shutil.copytree(converted_whisper(settings.speech_model), folder / "whisper")
+            write_fast_encoder(settings.speech_model, folder / "whisper" / FAST_ENCODER)
 
-    return cached_folder(f"words-{digest(settings.speech and _whisper_id(settings), _affect_id(settings))}", build)
+    whisper = settings.speech and (_whisper_id(settings), GRAPH_VERSION)
+    return cached_folder(f"words-{digest(whisper, _affect_id(settings))}", build)
 
 
 def _whisper_id(settings: SpeechSettings) -> str:
