@@ -1,12 +1,20 @@
 """Following a source, or the lake itself, to a new place."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sizzle.ingest.discovery import Listing, SourceFile
+from sizzle.errors import SizzleError
+from sizzle.ingest.discovery import Listing, SourceFile, ToRead
+from sizzle.ingest.hashing import READERS
 from sizzle.ingest.legacy_content import LegacyContent
+from sizzle.lake import redoing
 from sizzle.lake.lake import Lake
 from sizzle.lake.moving import publish_places, readdress_summaries
 from sizzle.lake.publishing import Publisher
@@ -14,6 +22,10 @@ from sizzle.lake.schemas import RENAMED_TO, VIDEOS, Row
 from sizzle_pipelines.run.plan import KnownVideos, Plan, is_selected
 from sizzle_pipelines.run.record import RunRecord
 from sizzle_pipelines.run.state import row_after_removal
+from sizzle_pipelines.run.versions import Versions
+
+if TYPE_CHECKING:
+    from sizzle.ingest.moves import Move
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +68,8 @@ def follow_sources(
     finder, changed = MoveFinder(away.to_pylist(), listing, legacy, presumes=not publisher), list[Row]()
     arrivals = [file for file in arrivals if is_selected(file.name, settings)]
     for moves in finder.batches(arrivals, record.is_out_of_time):
-        rows = [move.new_row for move in moves]
+        with ThreadPoolExecutor(READERS) as pool:
+            rows = list(pool.map(partial(_row_after, lake, plan.versions), moves))
         for move in moves:
             listing.give_id(move.file, move.row["video_id"])
             # A file that was seen before it had fully arrived has a row of its own.
@@ -78,6 +91,26 @@ def follow_sources(
         plan.known = KnownVideos(
             pa.concat_tables([known.table.filter(~pc.field("video_id").isin(new["video_id"])), new])
         )
+
+
+def _row_after(lake: Lake, versions: Versions, move: "Move") -> Row:
+    """Subtitle files get new dates in another store. If they give the cues that the words came from, nothing is due."""
+    row, file, spaces = move.new_row, replace(move.file, video_id=move.row["video_id"]), versions.spaces
+    version = versions.features(file.sidecars)
+    is_in_spaces = (lake.record.spaces, row["visual_space"], row["audio_space"]) == (
+        spaces,
+        spaces.visual,
+        spaces.audio,
+    )
+    if file.sidecars and is_in_spaces and redoing.hash_of(row) not in (version, redoing.OWED):
+        from sizzle.ingest.probing import compared_with_lake, open_file
+
+        task, settings = ToRead(file, row["content_id"]), versions.settings
+        with suppress(SizzleError, OSError):  # The run then looks at it like any changed file.
+            probed = open_file(task, settings.features, settings.words, lambda: None)
+            if not compared_with_lake(lake.features, task, probed).missing:
+                return row | {"features_version": redoing.with_token(version, redoing.token_of(row))}
+    return row
 
 
 def _is_unread(file: SourceFile, row: Row | None) -> bool:

@@ -68,17 +68,21 @@ def test_a_source_that_is_renamed_and_then_moved_to_a_bucket_keeps_its_rows_and_
     assert counts(job.run(s3_bucket, prune=True)) == {"skipped": 3}
 
 
-def test_a_moved_video_with_subtitles_is_not_decoded_and_does_not_look_new(job, tmp_path):
-    write_scene(job.source / "a.mp4", 9, audio=None)
-    (job.source / "a.srt").write_text(CUES.format("Goal!"))
+def test_subtitles_that_get_a_new_date_in_a_move_are_used_again_only_if_they_have_changed(job, tmp_path):
+    for name in "ab":
+        write_scene(job.source / f"{name}.mp4", 9, audio=None, seed=ord(name))
+        (job.source / f"{name}.srt").write_text(CUES.format("Goal!"))
     job.run()
-    of_a_run = (*PLACE, "run_id", "processed_at", "features_version")
-    before = rows(job.lake, *of_a_run)
+    before = videos(job.lake)
     copy_files(job.source, tmp_path / "mount")  # With new dates.
+    (tmp_path / "mount/b.srt").write_text(CUES.format("Miss!"))
     for path in job.source.iterdir():
         path.unlink()
-    job.run(tmp_path / "mount")
-    assert rows(job.lake, *of_a_run) == before and before["words"] and not job.decoded
+    assert counts(job.run(tmp_path / "mount")) == {"processed": 1, "skipped": 1}
+    assert job.decoded == [("b.mp4", 0, False)] and videos(job.lake)["a.mp4"]["run_id"] == before["a.mp4"]["run_id"]
+    assert {row["name"]: (row["text"], row["source_modified_at"]) for row in rows(job.lake)["highlights"]} == {
+        name: (text, before[name]["source_modified_at"]) for name, text in {"a.mp4": "Goal!", "b.mp4": "Miss!"}.items()
+    }
 
 
 def test_a_new_file_in_the_old_place_is_another_video(job, tmp_path):
