@@ -106,7 +106,7 @@ def finish(lake: Lake, publisher: Publisher) -> None:
     if erasure := Erasure.unfinished(lake):
         erase(lake, publisher, erasure)
         models = ", ".join(sorted({name for entry in erasure.entries for name in entry["models"]})) or "none"
-        log.info("Finished forgetting %d videos. Models trained or chosen on them: %s.", len(erasure.names), models)
+        log.info("Finished a `sizzle forget` that was cut short. Models that learned from its videos: %s.", models)
 
 
 @contextmanager
