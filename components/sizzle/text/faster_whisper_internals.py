@@ -21,6 +21,7 @@ from sizzle.text.word import Word
 from sizzle.timeline import SPEECH_RATE_HZ
 
 States: TypeAlias = NDArray[np.float32]  # What the encoder gives: (frames / 2, width).
+BEAMS = 5  # As is usual for Whisper. They share each read of the weights, so they cost about a third more than one.
 LOOPING_COMPRESSION = 2.4  # Text that compresses better than this is the decoder repeating itself.
 _VAD_OPTIONS = VadOptions(min_speech_duration_ms=200, min_silence_duration_ms=700, speech_pad_ms=300)
 
@@ -36,7 +37,7 @@ def voiced_stretches_s(samples: NDArray[np.float32]) -> list[tuple[float, float]
 
 
 class Whisper:
-    """Greedy decoding with no sampling, so the same sound always gives the same words."""
+    """Beam search with no sampling, so the same sound always gives the same words."""
 
     def __init__(self, folder: Path, threads: int, device: str = "cpu") -> None:
         precision = "int8" if device == "cpu" else "auto"  # Not every GPU has eight bits.
@@ -83,7 +84,7 @@ class Whisper:
             [result] = self._whisper.model.generate(
                 encoded,
                 [[*tokenizer.sot_sequence, tokenizer.no_timestamps]],
-                beam_size=1,
+                beam_size=BEAMS,
                 max_length=min(448, 64 + round(40 * duration_s)),
                 no_repeat_ngram_size=no_repeats,
                 suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
