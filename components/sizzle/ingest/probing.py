@@ -17,7 +17,7 @@ from sizzle.lake.ids import content_id_of, is_legacy_id
 from sizzle.lake.kinds import KINDS, Kind, kinds_of
 from sizzle.media.joins.part import Part
 from sizzle.media.probe import Media, keyframe_times_s
-from sizzle.media.spans import entry_windows
+from sizzle.media.spans import entry_windows, sound_entry_windows
 from sizzle.media.stated_timecode import stated_timecode
 from sizzle.media.track_choice import open_probed
 from sizzle.text.cues import Cue
@@ -89,7 +89,11 @@ def open_file(
         cues, problem = subtitles.read(has_text_tracks=has_text)
     if file.store.is_local:  # An object store checks each read itself.
         file.require_unchanged()
-    span_starts = entry_windows(keyframes_s, media.claimed_s, Grid(features.clip_s))
+    grid = Grid(features.clip_s)
+    if keyframes_s or media.has_video:
+        span_starts = entry_windows(keyframes_s, media.claimed_s, grid)
+    else:
+        span_starts = sound_entry_windows(media.claimed_s, grid)
     return Probed(file, content_id, media, cues, problem, span_starts)
 
 

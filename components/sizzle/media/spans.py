@@ -1,12 +1,14 @@
 """Cutting a video into spans: the pieces of work that can be decoded apart."""
 
 import bisect
+import math
 from collections.abc import Callable, Collection, Sequence
 
 from sizzle.media.windows import Span
 from sizzle.timeline import Grid
 
 MAX_RUN_UP_S = 15.0  # The most that is decoded twice where two spans meet.
+MOST_SOUND_SPANS, LEAST_SOUND_WINDOWS = 8, 2
 
 
 def entry_windows(keyframes_s: Sequence[float], claimed_s: float | None, grid: Grid) -> list[int]:
@@ -17,6 +19,12 @@ def entry_windows(keyframes_s: Sequence[float], claimed_s: float | None, grid: G
         if before and window * grid.window_s - keyframes_s[before - 1] <= MAX_RUN_UP_S:
             entries.append(window)
     return entries
+
+
+def sound_entry_windows(claimed_s: float | None, grid: Grid) -> list[int]:
+    """The same for sound alone with no index, as a podcast. Each span skims the packets before it, so they are few."""
+    count = grid.window_count(claimed_s or 0)
+    return list(range(0, count, max(math.ceil(count / MOST_SOUND_SPANS), LEAST_SOUND_WINDOWS)))
 
 
 def cut_spans(

@@ -156,7 +156,8 @@ class VoiceMatch:
         gain = min(LEAST_GAIN, 1 / math.sqrt(max(self._edges, 1)))
         in_place, best = found[1.0][0], max(highest for _, highest, _ in found.values())
         # The best of many tries correlates by chance, the more so where cues and voice seldom start and stop.
-        tries = len(found) * min(self._steps * STEP_S, 2 * FURTHEST_S) / MATCH_WITHIN_S
+        distinct_rates = 1 + sum(min(abs(rate - 1) * span_s / 10, 1) for rate in found)
+        tries = distinct_rates * min(self._steps * STEP_S, 2 * FURTHEST_S) / MATCH_WITHIN_S
         by_chance = math.tanh(math.sqrt((2 * math.log(1 + tries) + 2) / max(self._edges, 1)))
         if self._edges >= 6 and best > max(by_chance, in_place + gain):
             likely = (Shift(offset_s, rate) for rate, (_, highest, offset_s) in found.items() if highest > best - gain)
