@@ -59,21 +59,21 @@ class Listener:
                     versions.append(Version(words, seams, own[0][0], length_s(own), each, evidence))
         return versions
 
+    def _odds_of_pieces(self, lengths_s: Sequence[float]) -> list[Odds]:
+        """Only a piece that seems to be in another language than the rest goes through the encoder again."""
+        hearings, odds = [hearing for _, hearing in self._hearings(self._pieces)], []
+        for piece in self._pieces:
+            holder = max(hearings, key=lambda hearing: length_s(between(hearing.stretches, *piece)))
+            odds.append(self._transcriber.odds_within(holder, piece))
+        main = max(odds[0], key=lambda language: np.dot([each[language] for each in odds], lengths_s))
+        return [
+            each if likeliest(each) == main else self._transcriber.odds_alone(self._sound, piece)
+            for each, piece in zip(odds, self._pieces, strict=True)
+        ]
+
     def _turns(self) -> list[tuple[Sequence[Stretch], Odds]]:
         odds_of, lengths_s = partial(self._transcriber.odds_alone, self._sound), [b - a for a, b in self._pieces]
-        hearings = [hearing for _, hearing in self._hearings(self._pieces)]
-        odds = [
-            self._transcriber.odds_within(
-                max(hearings, key=lambda each: length_s(between(each.stretches, *piece))), piece
-            )
-            for piece in self._pieces
-        ]
-        main = max(odds[0], key=lambda language: np.dot([each[language] for each in odds], lengths_s))
-        # Only a piece that seems to be in another language than the rest goes through the encoder again.
-        odds = [
-            each if likeliest(each) == main else odds_of(piece) for each, piece in zip(odds, self._pieces, strict=True)
-        ]
-        runs = turns(odds, lengths_s)
+        runs = turns(self._odds_of_pieces(lengths_s), lengths_s)
         found = [(list(self._pieces[run.start : run.stop]), odds) for run, odds in runs]
         for (old, old_odds), (new, new_odds) in pairwise(found):
             # The change may lie inside one of the two pieces at which it was seen, so those are looked at in halves.
