@@ -41,6 +41,12 @@ def sound(path, rate_hz):
         return np.frombuffer(pipe.stdout.read(), np.float32)
 
 
+def transcript(model, samples):
+    """By faster-whisper's usual call: each word's text, start and end."""
+    segments, _ = model.transcribe(samples, vad_filter=True, word_timestamps=True)
+    return [(word.word, word.start, word.end) for segment in segments for word in segment.words]
+
+
 class Loop:
     def __init__(self, audio, whisper=None, threads=None, precision="float32"):
         import torch
@@ -72,9 +78,7 @@ class Loop:
             np.savez(stem, visual=visual, audio=np.concatenate([*self._hear(samples, rate_hz)]))
         if self.transcriber:
             speech = samples if rate_hz == 16_000 else sound(path, 16_000)
-            segments, _ = self.transcriber.transcribe(speech, vad_filter=True, word_timestamps=True)
-            words = [(word.word, word.start, word.end) for segment in segments for word in segment.words]
-            stem.with_suffix(".json").write_text(json.dumps(words))
+            stem.with_suffix(".json").write_text(json.dumps(transcript(self.transcriber, speech)))
         return str(path)
 
     def _see(self, batch):

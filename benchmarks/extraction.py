@@ -17,7 +17,7 @@ from tests.servers import S3Server
 BASELINES = ("loop", "daft", "loop-bfloat16")  # The ways of baselines.py.
 NO_TELEMETRY = {"DAFT_ANALYTICS_ENABLED": "0", "DO_NOT_TRACK": "1", "DAFT_PROGRESS_BAR": "0"}
 RESNET = ("--visual-encoder", "resnet18")
-FLAGS = {"resnet18": RESNET, "resnet18 keyframes": (*RESNET, "--keyframes-only")}
+FLAGS = {"on Ray": ("--ray-address", "local"), "resnet18": RESNET, "resnet18 keyframes": (*RESNET, "--keyframes-only")}
 
 
 def seeded_weights() -> dict[str, str]:
@@ -75,7 +75,7 @@ def compare_with_bucket() -> None:
 
 
 PARTS = {
-    "1080p": partial(compare_ways, "1080p", ("sizzle", "release", *BASELINES)),
+    "1080p": partial(compare_ways, "1080p", ("sizzle", "on Ray", "release", *BASELINES)),
     "1080p-medium": partial(compare_ways, "1080p-medium", ("sizzle", "release", "loop")),
     "4k-hevc": partial(compare_ways, "4k-hevc", ("sizzle", "loop")),
     "360p": partial(compare_ways, "360p", ("sizzle", "loop")),

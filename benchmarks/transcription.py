@@ -1,12 +1,14 @@
 """Sizzle's transcription beside faster-whisper's usual call: CPU time and word errors on the same recordings."""
 
 import time
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
+from benchmarks.baselines import transcript
 from benchmarks.media_sets import data_folder
+from benchmarks.parts import run_parts
 from tests.speech import Recording, find_words, matched, timit_recordings
 from threadpoolctl import threadpool_limits
 
@@ -23,21 +25,20 @@ SETS = {style: {"pauses": pauses} for style, pauses in STYLES.items()} | {"witho
 
 
 @cache
-def _plain_model(threads: int):
+def _plain_model():
     from faster_whisper import WhisperModel
 
-    return WhisperModel(str(converted_whisper("base")), device="cpu", compute_type="int8", cpu_threads=threads)
+    return WhisperModel(str(converted_whisper("base")), device="cpu", compute_type="int8", cpu_threads=1)
 
 
-def plain_words(audio: str | np.ndarray, threads: int = 1) -> pa.Table:
-    """What faster-whisper's usual call gives for a file, or for samples at 16 kHz, cut into words as Sizzle's are."""
-    segments, _ = _plain_model(threads).transcribe(audio, vad_filter=True, word_timestamps=True)
+def as_words(transcript: Iterable[Sequence]) -> pa.Table:
+    """The baseline's transcript, cut into words as Sizzle's is."""
     pieces: list[list] = []
-    for piece in (piece for segment in segments for piece in segment.words):
-        if pieces and not piece.word.startswith(" "):  # It cuts at hyphens.
-            pieces[-1][0], pieces[-1][2] = pieces[-1][0] + piece.word, piece.end
+    for text, start_s, end_s in transcript:
+        if pieces and not text.startswith(" "):  # It cuts at hyphens.
+            pieces[-1][0], pieces[-1][2] = pieces[-1][0] + text, end_s
         else:
-            pieces.append([piece.word, piece.start, piece.end])
+            pieces.append([text, start_s, end_s])
     words = [word for text, *edges_s in pieces for word in spread(split_words(text), *edges_s)]
     return pa.Table.from_pylist([{"word": bare(w.written), "start_s": w.start_s, "end_s": w.end_s} for w in words])
 
@@ -59,14 +60,17 @@ def word_errors(transcribe: Callable[[Recording], pa.Table], recordings: Sequenc
     )
 
 
-def main(arguments: list[str]) -> None:
+def compare(**options: bool) -> None:
     finder = WordFinder(prepare(SpeechSettings()), SpeechSettings())
     ways = {
-        "sizzle": lambda recording: find_words(finder, recording.sound),
-        "faster-whisper": lambda recording: plain_words(recording.sound.resampled(SPEECH_RATE_HZ).samples),
+        "sizzle": lambda each: find_words(finder, each.sound),
+        "plain": lambda each: as_words(transcript(_plain_model(), each.sound.resampled(SPEECH_RATE_HZ).samples)),
     }
+    for name, way in ways.items():
+        print(f"{name}: {word_errors(way, timit_recordings(data_folder(), **options))}", flush=True)
+
+
+def main(arguments: list[str]) -> None:
+    parts = {style.replace(" ", "-"): partial(compare, **options) for style, options in SETS.items()}
     with threadpool_limits(1):
-        for style, options in SETS.items():
-            recordings = timit_recordings(data_folder(), **options)
-            for name in arguments or ways:
-                print(f"{name}, {style}: {word_errors(ways[name], recordings)}", flush=True)
+        run_parts("transcription", parts, arguments)

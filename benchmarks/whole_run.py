@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from benchmarks.measuring import SIZZLE, WHISPER, measure, prepare
 from benchmarks.media_sets import EXCERPTS, ROOT, data_folder, excerpt, fresh_folder, made_once
+from benchmarks.transcription import as_words
 from tests.speech import Recording, matched, timit_recordings
 
 from sizzle.text.networks import converted_whisper
 from sizzle.text.settings import SpeechSettings
-from sizzle.text.word import bare, split_words
 
 
 def talk(recording: Recording, laps: int) -> Path:
@@ -38,12 +38,6 @@ def word_error_rate(words: pa.Table, recording: Recording, laps: int) -> float:
     return sum(map(len, edits)) / (laps * len(recording.words))
 
 
-def plain_words(file: Path) -> pa.Table:
-    """The loop's transcript, split and stripped of punctuation as Sizzle's is."""
-    parts = [(bare(part), *times_s) for word, *times_s in json.loads(file.read_text()) for part in split_words(word)]
-    return pa.table(list(zip(*parts, strict=True)), ["word", "start_s", "end_s"])
-
-
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("python -m benchmarks whole_run", description=__doc__)
     parser.add_argument("--minutes", type=float, default=60, help="about how long the talk is (default: 60)")
@@ -59,5 +53,5 @@ def main(arguments: list[str]) -> None:
     words = pq.read_table(lake / "words").sort_by("word_index")
     print(f"sizzle: {ours}; {word_error_rate(words, recording, laps):.1%} of words wrong", flush=True)
     theirs = measure(sys.executable, "-m", "benchmarks.baselines", "loop", "whisper", folder, out, whisper)
-    wrong = word_error_rate(plain_words(out / "talk.json"), recording, laps)
+    wrong = word_error_rate(as_words(json.loads((out / "talk.json").read_text())), recording, laps)
     print(f"loop: {theirs}; {wrong:.1%} of words wrong; {theirs.wall_s / ours.wall_s:.2f} of sizzle's time")
