@@ -4,8 +4,8 @@ set positional-arguments
 export UV_FIND_LINKS := env("UV_FIND_LINKS", env("PIP_FIND_LINKS", ""))
 bin := ".venv/bin"
 lowest_venv := ".venv-lowest"
-# Two test files at a time, each on one thread.
-pytest := "OMP_NUM_THREADS=1 " + bin + "/pytest -n 2 --dist loadfile"
+# Two test files at a time, each on one thread. In their own order, the slow end-to-end files come first.
+pytest := "OMP_NUM_THREADS=1 " + bin + "/pytest -n 2 --dist loadfile --no-loadscope-reorder"
 
 [private]
 default:

@@ -11,11 +11,7 @@ from sizzle_pipelines.settings.training import FitSettings, SweepSettings, TaskS
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARKER = "<!-- `just docs` writes the rest of this page. -->\n"
-TYPES = {
-    "timestamp[us, tz=UTC]": "timestamp, UTC",
-    "list<item: string>": "list of strings",
-    "list<item: int32>": "list of int32",
-}
+TYPES = {"timestamp[us, tz=UTC]": "timestamp, UTC", "list<item: string>": "list of strings"}
 
 
 def tables():

@@ -13,6 +13,7 @@ from sizzle.lake.publishing import Publisher
 from sizzle.lake.schemas import TABLES, VIDEOS
 from sizzle.media.container import open_container
 from sizzle.media.probe import probe
+from sizzle.media.stated_timecode import stated_timecode
 from sizzle.timeline import Grid
 
 SEEN_AT = datetime(2027, 1, 1, tzinfo=UTC)
@@ -30,9 +31,11 @@ def video_row(path, **changes):
     store = open_store(source)
     with store.open(entry := store.stat(name)) as file:
         content_id = content_id_of(file)
-        with open_container(file) as (container, _):
+        with open_container(file) as (container, part):
             media = probe(container)
+            timecode = stated_timecode(container, media, part.bytes_at)
     row = {key: getattr(media, key) for key in ("has_video", "has_audio", "width", "height", "frame_rate")}
+    row["start_timecode"], row["timecode_rate"] = timecode
     row |= {"duration_s": media.claimed_s, "content_id": content_id}
     row |= {"size_bytes": entry.size_bytes, "source_version": entry.version, "source_modified_at": entry.modified_at}
     return unread_row(store.uri, name, model="test/1", **row) | changes

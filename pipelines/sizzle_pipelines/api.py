@@ -14,6 +14,7 @@ from sizzle.ingest.discovery import SourceFile, ToRead, list_sources
 from sizzle.lake.ids import new_run_id
 from sizzle.lake.lake import Lake
 from sizzle.lake.location import canonical_uri, open_store
+from sizzle.lake.schemas import audio_tracks_of
 from sizzle.media.render import write_mp3
 from sizzle.media.track_choice import open_sound
 from sizzle.summary.overlap_add import overlap_add
@@ -126,7 +127,7 @@ def analyse(video: Place, *, lake: Place | None = None, config: Place | None = N
         pa.table({"start_s": moments.edges_s[:-1], "end_s": moments.edges_s[1:], "score": moments.scores}),
         words,
         file,
-        outcome.row["audio_tracks"],
+        audio_tracks_of(outcome.row),
         {each.topic: each.highlights for each in outcome.topics},
     )
 

@@ -9,7 +9,7 @@ import opentimelineio as otio
 from opentimelineio.opentime import RationalTime, TimeRange
 
 from sizzle.export.selection import Moment
-from sizzle.lake.schemas import Row
+from sizzle.lake.schemas import Row, audio_tracks_of
 from sizzle.timecode import Timecode
 
 
@@ -37,7 +37,7 @@ def _timeline(title: str, rate: float, tracks: Mapping[str, Sequence[otio.core.I
 
 def _layers(video: Row) -> dict[str, int | None]:
     """The timeline's tracks that a video fills, each with the number of its own audio track where that is known."""
-    numbers = video["audio_tracks"] or [None] * video["has_audio"]
+    numbers = audio_tracks_of(video) or [None] * video["has_audio"]
     return dict.fromkeys(["V1"] * video["has_video"]) | {f"A{place}": n for place, n in enumerate(numbers, 1)}
 
 

@@ -39,7 +39,7 @@ def assemble(
         "content_id": video.content_id,
         "status": "partial" if damage else "ok",
         "defect": defect,
-        "audio_tracks": list(video.media.audio_tracks),
+        "audio_tracks": ",".join(map(str, video.media.audio_tracks)),
         "duration_s": stamps[-1].duration_s,
         "visual_encoder": method.features.visual_encoder,
         "audio_encoder": method.features.audio_encoder,

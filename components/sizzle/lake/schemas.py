@@ -73,7 +73,7 @@ VIDEOS = _table(
     column("defect", pa.string(), "The part of `error` that is the file's own: damage, or bad subtitles.", null=True),
     column("footage_id", pa.string(), "The same for a video, its copies and its re-encodes.", null=True),
     column("fingerprint", pa.string(), "Internal: how re-encodes are found.", null=True),
-    column("audio_tracks", pa.list_(pa.int32()), "Those that are heard, counted from 1.", null=True),
+    column("audio_tracks", pa.string(), "Those that are heard, counted from 1, such as `1,2`.", null=True),
 )
 CLIPS = _table(
     "clip",
@@ -169,3 +169,8 @@ TABLES = {
     "video_topics": VIDEO_TOPICS,
     "videos": VIDEOS,
 }
+
+
+def audio_tracks_of(video: Row) -> tuple[int, ...]:
+    """Empty with no sound, or in a row from before the column. That is text: a list would stop Arrow's joins."""
+    return tuple(int(number) for number in (video["audio_tracks"] or "").split(",") if number)

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from sizzle.errors import MediaError, OutageError, SizzleError, StorageError
 from sizzle.lake.lake import Lake
-from sizzle.lake.schemas import Row
+from sizzle.lake.schemas import Row, audio_tracks_of
 from sizzle.lake.source import open_source
 from sizzle.render.footage import Footage, open_footage
 
@@ -42,7 +42,7 @@ class Sources:
 
     def audio_tracks(self, video: Row) -> tuple[int, ...]:
         """Those that were scored. A row from before the column has only the lake's setting to go by."""
-        return tuple(video["audio_tracks"] or self._audio_tracks)
+        return audio_tracks_of(video) or tuple(self._audio_tracks)
 
     def is_available(self, video: Row) -> bool:
         try:

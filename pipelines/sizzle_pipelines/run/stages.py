@@ -24,7 +24,7 @@ from sizzle.ingest.vitals import are_plausible, feature_vitals
 from sizzle.lake.features import FeatureStore, VideoFeatures
 from sizzle.lake.kinds import Kind
 from sizzle.lake.layout import STAGING
-from sizzle.lake.schemas import Row
+from sizzle.lake.schemas import Row, audio_tracks_of
 from sizzle.lake.source import open_source
 from sizzle.makers import Method
 from sizzle.media.hardware.spans import Hardware
@@ -177,7 +177,7 @@ class Stages:
             with _reading_the_source(), open_source(row, self.patience_s) as file:
                 yield file
 
-        audio_tracks = row["audio_tracks"] or self.method.features.audio_tracks  # Older rows have none.
+        audio_tracks = audio_tracks_of(row) or self.method.features.audio_tracks  # Older rows have none.
         renderer = Renderer(self.features.store, row, audio_tracks, source, on_progress)
         staging = video.staging(self.features) if isinstance(video, Probed) else None
         uris = renderer.summaries(moments.summaries, features, staging)

@@ -17,7 +17,7 @@ from sizzle.labels.reader import read_labels
 VIDEOS = pa.Table.from_pylist(
     [
         dict(zip(("content_id", "name", "uri", "status", "duration_s"), row, strict=True))
-        | {"frame_rate": 25.0, "start_timecode": None}
+        | {"frame_rate": 25.0, "start_timecode": None, "timecode_rate": None}
         for row in [
             ("a", "match.mp4", "/v/match.mp4", "ok", 5400.0),
             ("b", "2024/café, été.mp4", "/v/2024/café, été.mp4", "ok", 99.4),

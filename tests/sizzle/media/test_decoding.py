@@ -171,10 +171,11 @@ def test_a_long_file_with_one_keyframe_decodes_each_frame_at_most_once(tmp_path,
 def test_a_finished_span_frees_its_decoder_at_once(tmp_path):
     path = write_scene(tmp_path / "a.mp4", 2)
     gc.collect()
+    earlier = sum(type(each) is FrameReader for each in gc.get_objects())  # Other tests' errors may hold some.
     gc.disable()  # A worker may go through many videos between two collections.
     try:
         decode(path, effort="fast")
-        assert not any(type(each) is FrameReader for each in gc.get_objects())
+        assert sum(type(each) is FrameReader for each in gc.get_objects()) == earlier
     finally:
         gc.enable()
 

@@ -135,7 +135,7 @@ def test_the_choice_reaches_the_row_the_summary_the_reel_and_the_timeline(job, t
     job.run(reels=True)
     lake = Lake(job.lake)
     (video,), best = lake.read("videos").to_pylist(), lake.read("highlights").sort_by("start_s").to_pylist()[0]
-    assert (video["status"], video["audio_tracks"]) == ("ok", [2, 3])
+    assert (video["status"], video["audio_tracks"]) == ("ok", "2,3")
 
     with Sources(lake, 1).footage(video) as footage:
         write_preview(tmp_path / "preview.mp4", footage, best["start_s"], best["end_s"])

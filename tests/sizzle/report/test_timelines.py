@@ -87,7 +87,7 @@ def test_a_timeline_has_only_the_tracks_of_its_source(lacks, channels, kinds):
 
 
 def test_a_timeline_has_an_audio_track_for_each_that_is_heard():
-    videos = [rows(25, None, [(1, 2)], f"{len(each)}.mkv", audio_tracks=each)[1] for each in ([2], [1, 3])]
+    videos = [rows(25, None, [(1, 2)], f"{len(each)}.mkv", audio_tracks=each)[1] for each in ("2", "1,3")]
     timeline = otio.adapters.read_from_string(otio_text("both", [*videos[0], *videos[1]]))
 
     numbers = [[item.metadata.get("sizzle", {}).get("audio_track") for item in track] for track in timeline.tracks]
