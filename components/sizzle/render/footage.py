@@ -1,9 +1,12 @@
 """The pictures and sound of chosen stretches of one source, as a player shows them."""
 
+import gc
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
+from functools import lru_cache
 from typing import BinaryIO
 
 import av
@@ -22,6 +25,7 @@ from sizzle.media.tracks import RUN_UP_S, SoundReader
 from sizzle.timeline import SAMPLE_RATE_HZ
 
 MAX_RATE = 61
+FREE_EVERY_S = 2.0
 UNKNOWN_RATE = Fraction(30)
 
 
@@ -114,5 +118,12 @@ class Footage:
 def open_footage(
     file: BinaryIO, audio_tracks: Sequence[int] = (), on_read: Callable[[], object] = lambda: None
 ) -> Iterator[Footage]:
+    _free_earlier_codecs(int(time.monotonic() / FREE_EVERY_S))
     with ExitStack() as held:
         yield Footage(file, audio_tracks, on_read, held)
+
+
+@lru_cache(maxsize=1)
+def _free_earlier_codecs(period: int) -> None:
+    """Once in each period. PyAV's closed containers are cycles that hold many megabytes, which Python cannot see."""
+    gc.collect()

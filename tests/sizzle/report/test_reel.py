@@ -1,4 +1,6 @@
+import gc
 import io
+import weakref
 from contextlib import ExitStack
 from fractions import Fraction
 
@@ -79,6 +81,21 @@ def test_colours_survive_in_one_reel_of_a_small_and_a_large_source(tmp_path, ord
             for footage in footages:
                 reel.add(footage, 0, 0.1)
     assert np.abs(play(path).pictures[:, 10:-10, 10:-10].mean(axis=(1, 2)) - green).max() < 6
+
+
+def test_earlier_footage_is_freed_though_python_would_not_collect_yet(tmp_path, monkeypatch):
+    monkeypatch.setattr("sizzle.render.footage.FREE_EVERY_S", 1e-6)
+    with scene(tmp_path / "a.mp4").open("rb") as file:
+        gc.disable()
+        try:
+            with open_footage(file) as footage:
+                footage.enter(0)
+                earlier = weakref.ref(footage)
+            del footage
+            with open_footage(file):
+                assert earlier() is None
+        finally:
+            gc.enable()
 
 
 def test_a_file_with_no_sound_or_no_picture_gives_a_reel_of_what_it_has(tmp_path):
