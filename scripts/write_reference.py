@@ -18,10 +18,10 @@ def tables():
     """A column that several tables share is explained once."""
 
     def explained(fields):
-        yield "| Column | Type | Meaning |\n|---|---|---|"
+        yield "Column | Type | Meaning\n---|---|---"
         for field in fields:
             kind = TYPES.get(str(field.type), str(field.type)) + (" or null" if field.nullable else "")
-            yield f"| `{field.name}` | {kind} | {field.metadata[b'doc'].decode()} |"
+            yield f"`{field.name}` | {kind} | {field.metadata[b'doc'].decode()}"
 
     def key(field):
         return field, field.metadata[b"doc"]
