@@ -79,7 +79,7 @@ def test_reels_and_timelines_take_the_same_selections(lake):
 
 
 def test_a_timeline_of_unlike_sources_keeps_each_ones_rate_and_its_tracks_in_step(videos, tmp_path):
-    mute = video_row(videos / "a.mp4", frame_rate=25.0, has_audio=False)
+    mute = video_row(videos / "a.mp4", frame_rate=25.0, timecode_rate=25.0, has_audio=False)
     lake = publish(tmp_path / "lake", scored(mute, [(1, 3, 0.9)]), scored(video_row(videos / "b.mp4"), [(4, 5, 0.8)]))
 
     pictures, sound = otio.adapters.read_from_file(export(lake, "otio", "--top", 2) / "top-2.otio").tracks
